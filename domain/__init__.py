@@ -1,0 +1,1 @@
+"""The vocabulary: types and ports. Imports nothing else of Tribunal."""

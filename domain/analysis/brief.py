@@ -1,0 +1,50 @@
+"""What an analyst is handed."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from domain.analysis.forecast import Standing
+from domain.analysis.style import Style
+from domain.analysis.verdict import AnalystId
+from domain.market.snapshot import Snapshot
+from domain.time import Millis
+from domain.trading.trade import Trade
+
+
+class Article(Struct, frozen=True):
+    """Outside text: a news item or a forum post."""
+
+    source: str
+    published: Millis
+    title: str
+    text: str
+
+
+class Figure(Struct, frozen=True):
+    """An outside number, such as `fear_greed` or `market_cap`."""
+
+    name: str
+    value: float
+    source: str
+    as_of: Millis
+
+
+class Context(Struct, frozen=True):
+    """The world beyond the exchange. `absent` names the sources that had nothing current."""
+
+    news: tuple[Article, ...] = ()
+    posts: tuple[Article, ...] = ()
+    figures: tuple[Figure, ...] = ()
+    absent: tuple[str, ...] = ()
+
+
+class Brief(Struct, frozen=True):
+    """`standing` is the gate's own call, so a prompt quotes the floor that will be enforced."""
+
+    id: str
+    snapshot: Snapshot
+    style: Style
+    standing: Callable[[AnalystId], Standing]
+    context: Context = Context()
+    position: Trade | None = None

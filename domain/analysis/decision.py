@@ -1,0 +1,116 @@
+"""One candle's outcome, and the papers behind it."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from domain.analysis.verdict import AnalystId, Reading, Verdict
+from domain.money import ZERO
+from domain.time import Millis
+
+
+class Check(Struct, frozen=True, array_like=True):
+    """One rule's numbers. `note` carries what numbers cannot, such as a false claim's name."""
+
+    rule: str
+    allowed: bool
+    observed: float
+    limit: float
+    note: str = ""
+
+
+class Odds(Struct, frozen=True):
+    """The gate's arithmetic. Distances, costs and the expected value are per coin."""
+
+    claimed: float
+    no_skill: float
+    trust: float
+    probability: float
+    stop_distance: float
+    target_distance: float
+    fees: float
+    slippage: float
+    funding: float
+    expected_value: float
+
+
+class Outcome(StrEnum):
+    APPROVED = "approved"
+    AWAITING = "awaiting"  # The gate approved; the owner has yet to.
+    REFUSED = "refused"
+    HELD = "held"
+    SCORED = "scored"  # A position was open, and was left as it was.
+    MANAGED = "managed"  # A position was open, and the analyst tightened or closed it.
+    ERROR = "error"
+
+
+class Decision(Struct, frozen=True, omit_defaults=True):
+    """`rule` names the first check that refused. Stale data is refused with no verdict."""
+
+    id: str
+    symbol: str
+    analyst: AnalystId
+    candle_close: Millis
+    decided_at: Millis
+    outcome: Outcome
+    rule: str = ""
+    detail: str = ""
+    verdict: Verdict | None = None
+    reading: Reading | None = None
+    odds: Odds | None = None
+    checks: tuple[Check, ...] = ()
+
+
+class Fact(Struct, frozen=True, array_like=True):
+    """A computed value, under the name by which prompts show it and claims cite it."""
+
+    name: str
+    value: float | str
+    group: str
+
+
+class Usage(Struct, frozen=True):
+    """Output tokens include reasoning. `cost` is in dollars: zero where the price is unknown."""
+
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: Decimal = ZERO
+
+
+class ModelCall(Struct, frozen=True):
+    """`prompt` is what this call added to the dossier's shared `briefing`."""
+
+    role: str
+    model: str
+    prompt: str
+    reply: str
+    usage: Usage
+    error: str = ""
+
+
+class Dossier(Struct, frozen=True):
+    """What the analyst saw and said: bulky, and so subject to retention. Charts are PNG."""
+
+    id: str
+    time: Millis
+    facts: tuple[Fact, ...] = ()
+    notes: tuple[str, ...] = ()
+    briefing: str = ""
+    calls: tuple[ModelCall, ...] = ()
+    charts: dict[str, bytes] = {}
+
+
+class Analysis(Struct, frozen=True):
+    """An analyst's answer. With no verdict, `error` says why: a failure is never a hold.
+
+    `withheld` names the rule, such as `budget`, under which the model was not asked at all.
+    """
+
+    analyst: AnalystId
+    reading: Reading
+    verdict: Verdict | None
+    error: str = ""
+    withheld: str = ""
+    dossier: Dossier | None = None

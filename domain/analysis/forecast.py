@@ -1,0 +1,84 @@
+"""A verdict turned into prices, how it ended, and the record that such endings make."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.analysis.verdict import Action, AnalystId
+from domain.market.instrument import Side
+from domain.time import Millis, duration
+
+
+class Score(Struct, frozen=True):
+    """`result_r` is in stop distances, before costs. `y` is 0 at the stop and 1 at the target.
+
+    `regret_r` is the result after costs of a hold that the gate would have passed, else 0.
+    """
+
+    ending: Literal["stop", "target", "invalidation", "horizon"]
+    ended_at: Millis
+    price: float
+    result_r: float
+    y: float
+    regret_r: float = 0.0
+
+
+class Forecast(Struct, frozen=True, omit_defaults=True):
+    """Shares its id with its decision and its trade. `cost` is a round trip's, per coin."""
+
+    id: str
+    analyst: AnalystId
+    symbol: str
+    candle_close: Millis
+    started_at: Millis
+    horizon: int
+    side: Side
+    action: Action
+    claimed: float
+    entry: float
+    stop: float
+    target: float
+    invalidation: float
+    cost: float
+    would_pass: bool = False
+    situation: tuple[float, ...] = ()
+    score: Score | None = None
+
+    @property
+    def expires_at(self) -> Millis:
+        return self.candle_close + self.horizon * duration(self.analyst.timeframe)
+
+    @property
+    def no_skill(self) -> float:
+        """The chance that a market with no drift reaches the target first."""
+        return (self.entry - self.stop) / (self.target - self.stop)
+
+
+class CalibrationBin(Struct, frozen=True):
+    """Means over the scored forecasts whose claims fell in one band."""
+
+    count: int
+    claimed: float
+    realised: float
+    no_skill: float
+
+
+class Standing(Struct, frozen=True):
+    """What an analyst's record has earned.
+
+    `evidence` counts independent forecasts, after overlap and fading. `proven` means an edge
+    without the prior's help, and `progress` how much of the way there it is, from 0 to 1.
+    """
+
+    analyst: AnalystId
+    trust: float
+    min_reward_to_risk: float
+    scored: int = 0
+    evidence: float = 0.0
+    proven: bool = False
+    progress: float = 0.0
+    brier: float | None = None
+    brier_no_skill: float | None = None
+    regret_r: float = 0.0
+    missed: int = 0
+    calibration: tuple[CalibrationBin, ...] = ()

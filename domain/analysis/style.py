@@ -1,0 +1,41 @@
+"""Trading styles: presets of timeframe, horizon and bracket."""
+
+from enum import StrEnum
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+StyleName: TypeAlias = Literal["scalp", "day", "swing", "investment"]
+Bounds: TypeAlias = tuple[float, float]
+
+
+class Regime(StrEnum):
+    """The day's range against the 30-day average true range."""
+
+    LOW = "low"
+    NORMAL = "normal"
+    VOLATILE = "volatile"
+
+
+class Style(Struct, frozen=True):
+    name: StyleName
+    timeframe: str
+    horizon: int
+    stop_atr: Bounds
+    target_atr: Bounds
+    poll_minutes: int
+
+    def bounds(self, regime: Regime) -> tuple[Bounds, Bounds]:
+        """The stop's and the target's allowed distance today, in ATR."""
+        floor = 1.25 if regime is Regime.VOLATILE else 1.0
+        ceiling = 0.75 if regime is Regime.LOW else 1.0
+        stop, target = self.stop_atr, self.target_atr
+        return (stop[0] * floor, stop[1] * ceiling), (target[0] * floor, target[1] * ceiling)
+
+
+STYLES: dict[StyleName, Style] = {
+    "scalp": Style("scalp", "5m", 24, (1, 3), (1, 4), 1),
+    "day": Style("day", "1h", 24, (1, 3), (1, 4), 15),
+    "swing": Style("swing", "4h", 42, (1.5, 4), (1.5, 6), 15),
+    "investment": Style("investment", "1d", 60, (2, 5), (2, 8), 15),
+}

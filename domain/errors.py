@@ -1,0 +1,21 @@
+"""Failures, sorted by remedy. Each message gives the cause and, where there is one, the cure."""
+
+
+class TribunalError(Exception):
+    """Shown to the user as one message, with no traceback."""
+
+    exit_status = 1
+
+
+class BadInput(TribunalError):
+    """Usage, settings or a file: the user must change something."""
+
+    exit_status = 2
+
+
+class Unavailable(TribunalError):
+    """An outside service gave no usable answer. Nothing is known; asking again may work."""
+
+
+class StorageFailed(TribunalError):
+    """The store could not commit. None of that transaction was kept."""

@@ -1,0 +1,1 @@
+"""What a market shows: candles, books, prints and contract terms."""

@@ -1,0 +1,92 @@
+"""The edges of the engine. Paper, live and replay differ only in what is plugged in here."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
+
+from domain.analysis.brief import Brief, Context
+from domain.analysis.decision import Analysis
+from domain.analysis.verdict import AnalystId
+from domain.market.book import Book
+from domain.market.candles import Candles
+from domain.market.instrument import Instrument, Settlement
+from domain.market.snapshot import Snapshot
+from domain.records import Record
+from domain.time import Millis
+from domain.trading.order import Order, Statement, Update
+from domain.trading.trade import Trade
+
+Stored = TypeVar("Stored")
+
+
+class Market(Protocol):
+    """Public data. Each call raises `Unavailable` when it gets no usable answer."""
+
+    async def instrument(self, symbol: str) -> Instrument:
+        """Raises `BadInput` for a symbol that is unknown or cannot be traded."""
+
+    async def snapshot(self, symbol: str, timeframe: str) -> Snapshot: ...
+
+    async def book(self, symbol: str) -> Book:
+        """A fresh quote."""
+
+    async def candles(self, symbol: str, timeframe: str, since: Millis) -> Candles:
+        """Every closed candle that closes after `since`, as far back as the venue goes."""
+
+    async def path(self, symbol: str, since: Millis) -> Candles:
+        """The finest candles that reach back to `since`, with the forming one so far."""
+
+    async def settlements(self, symbol: str, since: Millis) -> Sequence[Settlement]:
+        """Funding charged after `since`, oldest first. None on spot."""
+
+
+class Venue(Protocol):
+    """Where orders go."""
+
+    @property
+    def patience(self) -> Millis:
+        """How long after sending an order that the venue does not list may still turn up."""
+
+    async def place(self, orders: Sequence[Order]) -> Update:
+        """Send once, never twice. Does not raise: each order gets a report, perhaps `UNKNOWN`.
+
+        One order; or, on spot, a stop and a target that must share their coins.
+        """
+
+    async def cancel(self, order: Order) -> Update:
+        """Does not raise. Reports only what the venue confirmed, which may be nothing."""
+
+    async def statement(self, symbol: str, trade: Trade | None) -> Statement:
+        """Raises `Unavailable` unless every part was read: a failed query is not "flat"."""
+
+
+class Stream(Protocol):
+    """News as it happens. The poller does not depend on it."""
+
+    async def run(
+        self,
+        on_update: Callable[[Update], None],
+        on_price: Callable[[str, float], None],
+        on_health: Callable[[str | None], None],
+    ) -> None:
+        """Reconnects until cancelled. `on_health` gets the trouble, or None once it is over."""
+
+
+class Analyst(Protocol):
+    @property
+    def id(self) -> AnalystId:
+        """The analyst asked first. An analysis names the one that answered."""
+
+    async def analyse(self, brief: Brief) -> Analysis:
+        """Does not raise when the model fails: the analysis carries the error."""
+
+
+class Feeds(Protocol):
+    def context(self, instrument: Instrument, now: Millis) -> Context:
+        """From what is already cached: never waits."""
+
+
+class Journal(Protocol):
+    def commit(self, records: Sequence[Record]) -> None:
+        """All or nothing, and durable on return. Raises `StorageFailed`."""
+
+    def document(self, key: str, kind: type[Stored]) -> Stored | None: ...

@@ -1,0 +1,63 @@
+"""What is kept in the store, and what is told to whoever listens."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from domain.analysis.decision import Decision, Dossier
+from domain.analysis.forecast import Forecast
+from domain.analysis.verdict import AnalystId
+from domain.time import Millis
+from domain.trading.trade import Trade
+
+
+class Document(Struct, frozen=True):
+    """A named piece of state that replaces its last version, such as the budget or a record."""
+
+    key: str
+    value: Struct
+
+
+class TrustPoint(Struct, frozen=True):
+    """An analyst's trust, noted once a day."""
+
+    analyst: AnalystId
+    time: Millis
+    trust: float
+
+
+class Instruction(Struct, frozen=True):
+    """An operator's command. `subject` is the symbol to close or the decision to approve."""
+
+    verb: Literal["pause", "resume", "close", "flatten", "approve"]
+    origin: Literal["cli", "dashboard", "mqtt"]
+    subject: str = ""
+
+
+class Receipt(Struct, frozen=True):
+    """The answer to an instruction, and its audit row."""
+
+    instruction: Instruction
+    time: Millis
+    accepted: bool
+    message: str
+
+
+Record: TypeAlias = Decision | Dossier | Forecast | Trade | TrustPoint | Receipt | Document
+"""Saving a record again, under the same id or key, replaces it."""
+
+Level: TypeAlias = Literal["debug", "info", "warning", "error", "critical"]
+
+
+class Notice(Struct, frozen=True):
+    """Something that happened: a log line, and perhaps an alert. `event` is a stable name."""
+
+    event: str
+    level: Level
+    fields: dict[str, str | int | float | bool | Decimal | None]
+
+
+Listener: TypeAlias = Callable[[Record | Notice], None]
+"""Called on the event loop, so it must not wait. Trades change later: read them at once."""

@@ -1,0 +1,54 @@
+"""The daemon at a glance, as `status`, the dashboard, MQTT and metrics show it."""
+
+from decimal import Decimal
+
+from msgspec import Struct
+
+from domain.analysis.forecast import Standing
+from domain.analysis.verdict import AnalystId
+from domain.money import ZERO
+from domain.time import Millis
+from domain.trading.account import Account, Mode
+from domain.trading.trade import Trade
+
+
+class Ailment(Struct, frozen=True):
+    """A part that is not working: `exchange`, `venue`, `stream`, `model`, `poller`, `store`."""
+
+    part: str
+    since: Millis
+    cause: str
+
+
+class Spend(Struct, frozen=True):
+    """What the model has used on one UTC day, counted in days since the epoch."""
+
+    day: int = 0
+    cost: Decimal = ZERO
+    tokens: int = 0
+
+
+class Overview(Struct, frozen=True):
+    """`simulated` marks the demo's market. `probation` says how an unproven analyst is held back.
+
+    `analyst` is the one asked first. `awaiting` holds the decisions that wait for the owner.
+    """
+
+    mode: Mode
+    simulated: bool
+    exchange: str
+    symbols: tuple[str, ...]
+    time: Millis
+    account: Account
+    positions: tuple[Trade, ...]
+    analyst: AnalystId
+    standings: tuple[Standing, ...]
+    spend: Spend
+    next_cycle: Millis
+    ailments: tuple[Ailment, ...] = ()
+    awaiting: tuple[str, ...] = ()
+    probation: str = ""
+
+    @property
+    def equity(self) -> Decimal:
+        return self.account.balance + sum((trade.net_pnl for trade in self.positions), ZERO)

@@ -1,0 +1,83 @@
+"""The running totals of one state directory, and what stands in the way of entries."""
+
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from domain.money import ZERO
+from domain.time import DAY, Millis
+from domain.trading.trade import Trade
+
+Mode: TypeAlias = Literal["paper", "live"]
+
+
+class Halt(Struct, frozen=True):
+    """Stops entries, never exits. With no `until`, only `tribunal resume` lifts it."""
+
+    rule: str
+    since: Millis
+    why: str
+    cure: str
+    until: Millis | None = None
+
+
+class Account(Struct):
+    """Profit comes from closed trades alone, so deposits and the owner's coins never move it.
+
+    `peak` is the best `net_pnl`, and `max_drawdown` the deepest fall from it, as a fraction of
+    the equity then. `resumed_pnl` is the best since the owner last lifted a halt: the drawdown
+    breaker measures from there. `day` counts UTC days since the epoch.
+    """
+
+    capital: Decimal
+    net_pnl: Decimal = ZERO
+    fees: Decimal = ZERO
+    funding: Decimal = ZERO
+    model_cost: Decimal = ZERO
+    net_r: float = 0.0
+    trades: int = 0
+    wins: int = 0
+    peak: Decimal = ZERO
+    resumed_pnl: Decimal = ZERO
+    max_drawdown: float = 0.0
+    losing_streak: int = 0
+    day: int = 0
+    day_pnl: Decimal = ZERO
+    day_entries: int = 0
+    last_exit: dict[str, Millis] = {}
+    last_verdict: dict[str, Millis] = {}
+    candles: int = 0
+    verdicts: int = 0
+    errors: int = 0
+    refusals: dict[str, int] = {}
+    paused: bool = False
+    halts: dict[str, Halt] = {}
+
+    @property
+    def balance(self) -> Decimal:
+        """Equity, leaving out open positions."""
+        return self.capital + self.net_pnl
+
+    def roll_day(self, now: Millis) -> None:
+        if now // DAY > self.day:
+            self.day, self.day_pnl, self.day_entries = now // DAY, ZERO, 0
+
+    def book_close(self, trade: Trade, now: Millis) -> None:
+        profit = trade.net_pnl
+        self.trades += 1
+        self.wins += profit > 0
+        self.losing_streak = 0 if profit > 0 else self.losing_streak + 1
+        self.last_exit[trade.symbol] = now
+        self.fees += trade.fees
+        self.funding += trade.funding
+        self.book_profit(profit, trade.net_r)
+
+    def book_profit(self, profit: Decimal, profit_r: float) -> None:
+        self.net_pnl += profit
+        self.day_pnl += profit
+        self.net_r += profit_r
+        self.peak = max(self.peak, self.net_pnl)
+        self.resumed_pnl = max(self.resumed_pnl, self.net_pnl)
+        fall = float((self.peak - self.net_pnl) / (self.capital + self.peak))
+        self.max_drawdown = max(self.max_drawdown, fall)

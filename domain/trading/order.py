@@ -1,0 +1,141 @@
+"""Orders, and what a venue says of them."""
+
+from decimal import Decimal
+from enum import StrEnum
+
+from msgspec import Struct
+
+from domain.market.instrument import Side
+from domain.money import ZERO
+from domain.time import Millis
+
+
+class Purpose(StrEnum):
+    ENTRY = "entry"  # Immediate-or-cancel, limited to `price`.
+    STOP = "stop"  # Rests; a reduce-only market order once `price` trades.
+    TARGET = "target"  # Likewise, on the winning side.
+    EXIT = "exit"  # A reduce-only market order; `price` is only the last one seen.
+
+
+class Status(StrEnum):
+    SENT = "sent"
+    UNKNOWN = "unknown"
+    OPEN = "open"
+    FILLED = "filled"
+    CANCELED = "canceled"  # Also expired, perhaps partly filled.
+    REJECTED = "rejected"
+
+
+FINAL = frozenset({Status.FILLED, Status.CANCELED, Status.REJECTED})
+
+_PURPOSE_LETTERS = dict(zip(Purpose, "estx", strict=True))
+
+
+def client_id_prefix(trade_id: str) -> str:
+    """How every client id of one trade begins, so that the venue's lists show what is ours."""
+    return f"tb{trade_id}"
+
+
+def client_id(trade_id: str, purpose: Purpose, random_hex: str) -> str:
+    """36 letters and digits: the longest that every supported venue takes."""
+    return f"{client_id_prefix(trade_id)}{_PURPOSE_LETTERS[purpose]}{random_hex}"[:36]
+
+
+def purpose_of(order_id: str, trade_id: str) -> Purpose:
+    letter = order_id.removeprefix(client_id_prefix(trade_id))[0]
+    return next(purpose for purpose, own in _PURPOSE_LETTERS.items() if own == letter)
+
+
+class Order(Struct):
+    """`id` is the client id. `venue_id` is the id under which the venue lists its fills."""
+
+    id: str
+    symbol: str
+    purpose: Purpose
+    side: Side
+    quantity: Decimal
+    price: Decimal
+    sent_at: Millis
+    status: Status = Status.SENT
+    filled: Decimal = ZERO
+    venue_id: str = ""
+    reason: str = ""
+    cancel_sent_at: Millis | None = None
+
+    @property
+    def working(self) -> bool:
+        """Whether it may yet trade."""
+        return self.status not in FINAL
+
+
+class OrderReport(Struct, frozen=True):
+    """The venue's word on one order, by client id. Reports may repeat, and come out of order.
+
+    `venue_id` is empty until fills can be listed under it: a Binance stop gets it on triggering.
+    `quantity` and `price` (a resting order's trigger) are given where the venue tells.
+    `crossed` marks a stop or target rejected because the market is already beyond it.
+    """
+
+    id: str
+    status: Status
+    filled: Decimal = ZERO
+    venue_id: str = ""
+    quantity: Decimal | None = None
+    price: Decimal | None = None
+    reason: str = ""
+    crossed: bool = False
+
+
+class Fill(Struct, frozen=True):
+    """One execution, ours or not. `fee` is its whole fee, valued in the quote currency.
+
+    `fee_in_coin` is the part of `quantity` that a spot venue kept as that fee.
+    """
+
+    id: str
+    venue_order_id: str
+    time: Millis
+    side: Side
+    quantity: Decimal
+    price: Decimal
+    fee: Decimal
+    fee_in_coin: Decimal = ZERO
+    liquidation: bool = False
+
+    @property
+    def coins(self) -> Decimal:
+        """The signed change in what is held."""
+        return self.side.sign * self.quantity - self.fee_in_coin
+
+
+class Payment(Struct, frozen=True):
+    """Funding, in the quote currency: positive when we paid."""
+
+    id: str
+    time: Millis
+    amount: Decimal
+
+
+class Update(Struct, frozen=True):
+    """Some news of one symbol, from a reply or a stream. It says nothing of what it leaves out."""
+
+    symbol: str
+    reports: tuple[OrderReport, ...] = ()
+    fills: tuple[Fill, ...] = ()
+    payments: tuple[Payment, ...] = ()
+
+
+class Statement(Struct, frozen=True):
+    """The whole truth about one symbol, as far as the venue tells it.
+
+    `update` has a report on each order of the trade asked about that the venue knows, open or
+    finished, and every fill and payment since that trade opened, whoever made them.
+    `position` is signed; on spot it is every coin in the account, free or locked.
+    `foreign_orders` counts open orders that are not that trade's.
+    `buying_power` is the notional that a new entry could have.
+    """
+
+    update: Update
+    position: Decimal
+    foreign_orders: int
+    buying_power: Decimal

@@ -1,0 +1,127 @@
+"""One position from approval to close. Its size and profit are folded from its fills."""
+
+from decimal import Decimal
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from domain.analysis.verdict import AnalystId
+from domain.market.instrument import Instrument, Side
+from domain.money import ZERO
+from domain.time import Millis
+from domain.trading.order import Fill, Order, Payment
+
+ExitMode: TypeAlias = Literal["hard", "soft"]
+
+
+class Plan(Struct, frozen=True):
+    """An entry that the gate approved, in whole ticks and lots. Only `risk` builds one.
+
+    `entry` is the quote that it was judged on, and `limit` the worst price it may pay.
+    `resting_stop` is what the venue holds: `stop` in hard mode, a wider backstop in soft.
+    """
+
+    side: Side
+    quantity: Decimal
+    entry: Decimal
+    limit: Decimal
+    stop: Decimal
+    resting_stop: Decimal
+    target: Decimal
+    invalidation: Decimal
+    atr: float
+    expires_at: Millis
+    exit_mode: ExitMode
+
+
+class Adjustment(Struct, frozen=True):
+    """What an exit rule wants: a smaller size (`keep` of zero closes), or tighter stops."""
+
+    reason: str
+    keep: Decimal | None = None
+    stop: Decimal | None = None
+    resting_stop: Decimal | None = None
+
+
+class Trade(Struct):
+    """`stop` and `resting_stop` start as the plan's and only tighten.
+
+    `keep` is the size that an exit has asked for, `reviewed_until` the close of the last candle
+    that the exit rules saw, and `mark` the last price. A trade whose entry never filled is
+    closed with no fills, and counts as no trade.
+    """
+
+    id: str
+    instrument: Instrument
+    analyst: AnalystId
+    plan: Plan
+    thesis: str
+    opened_at: Millis
+    stop: Decimal
+    resting_stop: Decimal
+    reviewed_until: Millis
+    mark: Decimal
+    orders: list[Order] = []
+    fills: list[Fill] = []
+    payments: list[Payment] = []
+    foreign_fills: list[Fill] = []
+    keep: Decimal | None = None
+    exit_reason: str = ""
+    closed_at: Millis | None = None
+    unprotected_since: Millis | None = None
+    unprotected_ms: Millis = 0
+
+    @property
+    def symbol(self) -> str:
+        return self.instrument.symbol
+
+    @property
+    def side(self) -> Side:
+        return self.plan.side
+
+    @property
+    def size(self) -> Decimal:
+        """Coins held. Once the trade is closed, this is the dust that could not be sold."""
+        return self.side.sign * sum((fill.coins for fill in self.fills), ZERO)
+
+    @property
+    def entered(self) -> Decimal:
+        return sum((fill.quantity for fill in self.fills if fill.side is self.side), ZERO)
+
+    @property
+    def entry_price(self) -> Decimal | None:
+        return self._mean_price(self.side)
+
+    @property
+    def exit_price(self) -> Decimal | None:
+        return self._mean_price(self.side.opposite)
+
+    @property
+    def fees(self) -> Decimal:
+        return sum((fill.fee for fill in self.fills), ZERO)
+
+    @property
+    def funding(self) -> Decimal:
+        return sum((payment.amount for payment in self.payments), ZERO)
+
+    @property
+    def net_pnl(self) -> Decimal:
+        """After fees and funding. An open position counts at its mark, and dust as nothing."""
+        proceeds = -sum((fill.coins * fill.price for fill in self.fills), ZERO)
+        held = self.side.sign * self.size * self.mark if self.closed_at is None else ZERO
+        return proceeds + held - self.fees - self.funding
+
+    @property
+    def risk(self) -> Decimal:
+        """One R: the loss, before costs, at the stop that the trade opened with."""
+        return self.entered * abs(self.plan.entry - self.plan.stop)
+
+    @property
+    def net_r(self) -> float:
+        risk = self.risk
+        return float(self.net_pnl / risk) if risk else 0.0
+
+    def _mean_price(self, side: Side) -> Decimal | None:
+        fills = [fill for fill in self.fills if fill.side is side]
+        quantity = sum((fill.quantity for fill in fills), ZERO)
+        return sum((f.quantity * f.price for f in fills), ZERO) / quantity if quantity else None
