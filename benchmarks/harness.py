@@ -1,0 +1,34 @@
+"""What every benchmark shares."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import NamedTuple
+
+
+class Result(NamedTuple):
+    """`name` states the unit, and whether more or less is better."""
+
+    name: str
+    value: float
+    target: float
+    met: bool
+
+    @classmethod
+    def at_least(cls, name: str, value: float, target: float) -> "Result":
+        return cls(name, round(value, 3), target, value >= target)
+
+    @classmethod
+    def at_most(cls, name: str, value: float, target: float) -> "Result":
+        return cls(name, round(value, 3), target, value <= target)
+
+
+def best_times(*calls: Callable[[], object], rounds: int = 15, repeat: int = 1) -> list[float]:
+    """Each call's best seconds. They take turns, so that a noisy moment falls on all alike."""
+    best = [float("inf")] * len(calls)
+    for _ in range(rounds):
+        for index, call in enumerate(calls):
+            start = perf_counter()
+            for _ in range(repeat):
+                call()
+            best[index] = min(best[index], (perf_counter() - start) / repeat)
+    return best
