@@ -1,0 +1,46 @@
+"""Where the dashboard listens, and who may use it."""
+
+from ipaddress import ip_address
+from typing import Self
+
+from pydantic import Field, SecretStr, model_validator
+
+from domain.settings import Section
+
+
+class DashboardSettings(Section):
+    enabled: bool = True
+    """Serve the dashboard, /healthz and /metrics."""
+
+    host: str = Field("127.0.0.1", min_length=1)
+    """The address to listen on. Any but loopback needs a token."""
+
+    port: int = Field(8750, ge=0, le=65535)
+    """The port to listen on. If it is taken, or 0, a free one is used and logged."""
+
+    token: SecretStr | None = Field(None, min_length=16)
+    """A password of 16 characters or more. Without one, the dashboard has no controls."""
+
+    names: tuple[str, ...] = ()
+    """Host names by which you reach it, such as a proxy's, besides localhost and IP addresses."""
+
+    @property
+    def private(self) -> bool:
+        """Whether only this machine can reach it."""
+        return is_loopback(self.host) and not self.names
+
+    @model_validator(mode="after")
+    def _needs_token_beyond_loopback(self) -> Self:
+        if self.token is None and not self.private:
+            raise ValueError(
+                "a dashboard that other machines can reach needs a token; set "
+                "TRIBUNAL_DASHBOARD__TOKEN, or leave dashboard.host and dashboard.names alone"
+            )
+        return self
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

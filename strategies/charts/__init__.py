@@ -1,0 +1,1 @@
+"""The pictures that an analyst is shown."""
