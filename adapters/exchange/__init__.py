@@ -1,0 +1,1 @@
+"""Exchanges through ccxt: the client, its failures, and public market data."""

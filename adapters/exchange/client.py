@@ -1,0 +1,110 @@
+"""A ccxt client, set up the one way that every caller needs."""
+
+import re
+from difflib import get_close_matches
+from importlib import import_module
+from typing import Any, NamedTuple, TypeAlias
+
+import ccxt.async_support as ccxt
+from pydantic import SecretStr
+
+from adapters.exchange.settings import ExchangeSettings
+from domain.errors import BadInput
+
+Client: TypeAlias = Any
+"""A ccxt exchange. The library carries no usable types."""
+
+_BLOCKED = (403, 451)
+# These count requests over a window, so a cycle's calls may leave together and not in single file.
+_WINDOWS = {"binance": 60_000, "binanceusdm": 60_000, "hyperliquid": 60_000, "bybit": 5_000}
+
+
+class Keys(NamedTuple):
+    key: SecretStr
+    secret: SecretStr
+
+
+def open_client(
+    settings: ExchangeSettings,
+    *,
+    spot: bool,
+    keys: Keys | None = None,
+    demo: bool = False,
+    streams: bool = False,
+) -> Client:
+    """A client for spot pairs or for linear perpetuals. Makes no request; the caller closes it.
+
+    Each client has its own throttle. HTTP 403 and 451 raise `RestrictedLocation`.
+    """
+    check_exchange(settings.id)
+    config: dict[str, object] = {"timeout_on_exit": 0}
+    if settings.id in _WINDOWS:
+        config |= {
+            "rateLimiterAlgorithm": "rollingWindow",
+            "rollingWindowSize": _WINDOWS[settings.id],
+        }
+    if keys:
+        config |= {"apiKey": keys.key.get_secret_value(), "secret": keys.secret.get_secret_value()}
+    client = getattr(import_module("ccxt.pro") if streams else ccxt, settings.id)(config)
+    if demo:
+        client.enable_demo_trading(True)
+    _load_only(client, spot)
+    _name_blocks(client)
+    if settings.base_url:
+        _reroute(client, settings.base_url)
+    return client
+
+
+def check_exchange(exchange: str) -> None:
+    if exchange not in ccxt.exchanges:
+        nearest = get_close_matches(exchange.lower(), ccxt.exchanges, n=1)
+        cure = f"Did you mean {nearest[0]}?" if nearest else "Try binanceusdm, bybit or okx."
+        raise BadInput(f"exchange.id: ccxt knows no exchange called {exchange!r}. {cure}")
+
+
+def _load_only(client: Client, spot: bool) -> None:
+    """Leave out options, dated futures, margin pairs and wallets: megabytes that go unused."""
+    options = client.options
+    loading = options.get("fetchMarkets")
+    if isinstance(loading, dict) and isinstance(loading.get("types"), list):
+        wanted = {"spot"} if spot else {"linear", "swap"}
+        if kinds := [kind for kind in loading["types"] if kind in wanted]:
+            loading["types"] = kinds
+            options["defaultType"] = "spot" if spot else "swap"
+    if client.id.startswith(("binance", "bybit")):
+        options["fetchMargins"] = False
+        client.has["fetchCurrencies"] = False
+
+
+def _name_blocks(client: Client) -> None:
+    """ccxt files a blocked region under outages or rate limits, depending on the exchange."""
+    handle_errors = client.handle_errors
+
+    def handle(status: int, *reply: object) -> object:
+        if status in _BLOCKED:
+            raise ccxt.RestrictedLocation(f"HTTP {status}")
+        return handle_errors(status, *reply)
+
+    client.handle_errors = handle
+
+
+def _reroute(client: Client, base: str) -> None:
+    """REST is redirected after signing, which also catches addresses that ccxt builds itself."""
+    fetch, handle_errors = client.fetch, client.handle_errors
+
+    def fetch_from_base(url: str, *request: object, **named: object) -> object:
+        return fetch(re.sub("^https?:/", lambda _: base, url), *request, **named)
+
+    def handle(status: int, reason: str, url: str, *reply: object) -> object:
+        # Binance picks its table of error codes by the host.
+        return handle_errors(status, reason, url.replace(base, "https:/", 1), *reply)
+
+    def streams_from_base(urls: object) -> object:
+        if isinstance(urls, dict):
+            return {name: streams_from_base(url) for name, url in urls.items()}
+        if isinstance(urls, str) and urls.startswith("wss://"):
+            return "ws" + base.removeprefix("http") + client.implode_hostname(urls)[len("wss:/") :]
+        return urls
+
+    client.fetch, client.handle_errors = fetch_from_base, handle
+    client.urls["api"] = streams_from_base(client.urls["api"])

@@ -1,0 +1,66 @@
+"""ccxt's failures, as messages that are safe to show and say what to do."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ccxt.async_support as ccxt
+
+from adapters.exchange.client import Client
+from domain.errors import Unavailable
+
+GARBLED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""What ccxt's parsers and ours raise on a reply of the wrong shape, such as a portal's page."""
+
+FAILURES = (ccxt.BaseError, *GARBLED)
+
+_LONGEST = 240
+_QUERY = re.compile(r"(\b(?:https?|wss?)://[^\s?]*)\?\S*")
+_CREDENTIAL = re.compile(r"(?i)\b(signature|sign|listenKey|api_?key)(\W{1,4})[\w+/=-]{16,}")
+_PAGE = re.compile(r"(?is)<(?:!doctype|html).*")
+_CAUSES = (
+    (ccxt.RequestTimeout, "did not answer in time; check the network and exchange.base_url"),
+    ((ccxt.DDoSProtection, ccxt.RateLimitExceeded), "is limiting our requests"),
+    (ccxt.InvalidNonce, "refused our timestamp; set this machine's clock by NTP"),
+    (ccxt.AuthenticationError, "refused the key; check it, its permissions and its IP list"),
+    (ccxt.OnMaintenance, "is down for maintenance"),
+    (ccxt.NetworkError, "cannot be reached; check the network and exchange.base_url"),
+    (GARBLED, "sent a reply that cannot be read"),
+)
+
+
+def redacted(client: Client, error: BaseException) -> str:
+    """The error's own words on one short line, without keys, signatures or query strings."""
+    text = str(error).removeprefix(f"{client.id} ")
+    for secret in filter(None, (client.apiKey, client.secret)):
+        text = text.replace(secret, "***")
+    text = _CREDENTIAL.sub(r"\1\2***", _QUERY.sub(r"\1", _PAGE.sub("", text[:10_000])))
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return text[:_LONGEST] or type(error).__name__
+
+
+def explain(client: Client, error: BaseException) -> str:
+    """The cause, the cure where there is one, and the error's own words."""
+    detail = redacted(client, error)
+    if isinstance(error, ccxt.RestrictedLocation):
+        return f"{client.id} refuses requests from this location ({detail}). {_elsewhere(client)}"
+    cause = next((words for kind, words in _CAUSES if isinstance(error, kind)), "refused a request")
+    return f"{client.id} {cause} ({detail})"
+
+
+@contextmanager
+def translated(client: Client) -> Iterator[None]:
+    """Turns any failure of the calls inside into `Unavailable`."""
+    try:
+        yield
+    except FAILURES as error:
+        # Not chained: the original holds the signed URL.
+        raise Unavailable(explain(client, error)) from None
+
+
+def _elsewhere(client: Client) -> str:
+    other = "coinbaseexchange" if client.id == "kraken" else "kraken"
+    return (
+        "Try an exchange that serves your region, such as "
+        f'exchange.id = "{other}" with market.symbols = ["BTC/USD"].'
+    )
