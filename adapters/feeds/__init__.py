@@ -1,0 +1,1 @@
+"""The world beyond the exchange: news, forums, sentiment and fundamentals."""
