@@ -65,6 +65,11 @@ class Candles(Struct, frozen=True, eq=False):
         """The candles that close after `start`."""
         return self[self.time.searchsorted(start - duration(self.timeframe), "right") :]
 
+    def first_outside(self, low: float, high: float) -> int | None:
+        """The row of the first candle that reaches either price."""
+        rows = ((self.low <= low) | (self.high >= high)).nonzero()[0]
+        return int(rows[0]) if len(rows) else None
+
     def gaps(self) -> list[Gap]:
         length = duration(self.timeframe)
         missing = np.diff(self.time) // length - 1

@@ -121,6 +121,14 @@ class Trade(Struct):
         risk = self.risk
         return float(self.net_pnl / risk) if risk else 0.0
 
+    def tighten(self, stop: Decimal | None, resting_stop: Decimal | None) -> bool:
+        """Takes each level only if it is nearer the price. Returns whether either moved."""
+        before = (self.stop, self.resting_stop)
+        nearer = max if self.side is Side.LONG else min
+        self.resting_stop = nearer(self.resting_stop, resting_stop or self.resting_stop)
+        self.stop = nearer(self.stop, stop or self.stop, self.resting_stop)
+        return before != (self.stop, self.resting_stop)
+
     def _mean_price(self, side: Side) -> Decimal | None:
         fills = [fill for fill in self.fills if fill.side is side]
         quantity = sum((fill.quantity for fill in fills), ZERO)
