@@ -1,0 +1,1 @@
+"""Files of past candles, funding, sentiment and verdicts."""

@@ -1,0 +1,52 @@
+"""Numbers as spreadsheets write them: 1,234.5 or 1.234,5 or 1 234,5."""
+
+import polars as pl
+
+from adapters.history.source import Unreadable, quoted
+
+
+def parse_numbers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Those columns as floats. One file has one decimal mark, which any cell may give away."""
+    for name in names:
+        if not frame[name].dtype.is_numeric() and frame[name].dtype not in (pl.String, pl.Null):
+            raise Unreadable(f"the {name} column holds {frame[name].dtype}, not numbers.")
+    texts = [name for name in names if frame[name].dtype == pl.String]
+    if texts:
+        frame = frame.with_columns(_from_text(frame.select(texts), frame["row"]))
+    return frame.with_columns(pl.col(names).cast(pl.Float64))
+
+
+def as_float(text: pl.Expr, decimal: str) -> pl.Expr:
+    """Null where the text is not a number with that decimal mark."""
+    group = rf"[\s'’{',' if decimal == '.' else '.'}]"
+    shape = rf"^[-+]?(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?([eE][-+]?\d+)?$"
+    bare = text.str.replace_all(group, "").str.replace(",", ".", literal=True)
+    return pl.when(text.str.contains(shape)).then(bare.cast(pl.Float64, strict=False))
+
+
+def _from_text(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    plain = cells.cast(pl.Float64, strict=False)
+    if _nulls(plain) == _nulls(cells):
+        return plain
+    by_point, by_comma = (
+        cells.select(as_float(pl.col(name), mark).alias(name) for name in cells.columns)
+        for mark in ".,"
+    )
+    best = min(by_point, by_comma, key=_nulls)
+    for name in cells.columns:
+        if (failed := best[name].is_null() & cells[name].is_not_null()).any():
+            at = failed.arg_true()[0]
+            raise Unreadable(f"the {name} is {quoted(cells[name][at])}, not a number.", rows[at])
+        if _nulls(by_point) == _nulls(by_comma) and (odd := by_point[name] != by_comma[name]).any():
+            at = odd.arg_true()[0]
+            raise Unreadable(
+                f"the {name} {quoted(cells[name][at])} is ambiguous: it could be "
+                f"{by_point[name][at]:g} or {by_comma[name][at]:g}. "
+                "Save numbers with a decimal point and no thousands separator.",
+                rows[at],
+            )
+    return best
+
+
+def _nulls(frame: pl.DataFrame) -> int:
+    return sum(column.null_count() for column in frame)

@@ -1,0 +1,49 @@
+"""Histories of funding and of the Fear & Greed index."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from adapters.history.columns import Kind
+from adapters.history.source import Unreadable
+from adapters.history.table import read_table
+from adapters.history.writing import timestamps, write_table
+from domain.analysis.brief import Figure
+from domain.market.instrument import Settlement
+from domain.time import SECOND, Millis
+
+_FUNDING = Kind({"funding_rate": ("(last)?fundingrate", "rate")})
+_FEAR_GREED = Kind({"value": ("(fng)?value|fear(and)?greed(index)?",)})
+_MAX_RATE = 0.05
+
+
+def read_settlements(path: Path, timezone: str = "UTC") -> list[Settlement]:
+    """Oldest first. Binance stamps some a few milliseconds late, which is dropped."""
+    advice = "Give fractions: 0.01% is 0.0001."
+    rows = _read(path, _FUNDING, timezone, -_MAX_RATE, _MAX_RATE, advice)
+    return [Settlement(time - time % SECOND, rate) for time, rate in rows]
+
+
+def write_settlements(settlements: Sequence[Settlement], path: Path) -> None:
+    times, rates = [s.time for s in settlements], [s.rate for s in settlements]
+    write_table(pl.DataFrame({"timestamp": timestamps(times), "funding_rate": rates}), path)
+
+
+def read_fear_greed(path: Path) -> list[Figure]:
+    """Oldest first. The index is published at midnight UTC, so its dates are always UTC."""
+    rows = _read(path, _FEAR_GREED, "UTC", 0, 100, "Is this the Fear & Greed index?")
+    return [Figure("fear_greed", value, "Alternative.me", time) for time, value in rows]
+
+
+def _read(
+    path: Path, kind: Kind, timezone: str, least: float, most: float, advice: str
+) -> list[tuple[Millis, float]]:
+    (name,) = kind.names
+    try:
+        frame = read_table(path, kind, timezone)
+        for row, _, value in frame.filter(~pl.col(name).is_between(least, most)).head(1).rows():
+            raise Unreadable(f"the {name} {value:g} is outside {least} to {most}. {advice}", row)
+    except Unreadable as fault:
+        raise fault.of(path) from None
+    return frame.drop("row").rows()

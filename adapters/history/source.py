@@ -1,0 +1,70 @@
+"""A file's bytes, unpacked and within limits, and how a fault in it is worded."""
+
+import gzip
+import zlib
+from io import BytesIO
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from domain.errors import BadInput
+
+MAX_BYTES = 1 << 30
+MAX_ROWS = 10_000_000
+
+
+class Unreadable(Exception):
+    """What is wrong inside a file. `row` counts from 1, as an editor or a spreadsheet does."""
+
+    def __init__(self, cause: str, row: int | None = None) -> None:
+        super().__init__(cause)
+        self.row = row
+
+    def of(self, path: Path, unit: str = "row") -> BadInput:
+        where = "" if self.row is None else f", {unit} {self.row}"
+        return BadInput(f"{path}{where}: {self}")
+
+
+def quoted(cell: object) -> str:
+    """Outside text, short and with its control codes escaped."""
+    return "an empty cell" if cell is None else repr(str(cell)[:40])
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """The content of a plain, gzipped or zipped file, whatever it is called."""
+    try:
+        size = path.stat().st_size
+        _check_size(size, limit)
+        with path.open("rb") as file:
+            data = file.read(size or limit + 1)  # A pipe has no size.
+    except OSError as error:
+        raise Unreadable(f"cannot be read ({error.strerror}). Check the path.") from None
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=BytesIO(data)).read(limit + 1)
+        elif data.startswith(b"PK\x03\x04"):
+            data = _only_member(ZipFile(BytesIO(data)), limit)
+    except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
+        raise Unreadable(f"the archive cannot be unpacked ({error}). Fetch it again.") from None
+    _check_size(len(data), limit)
+    if not data or data.isspace():
+        raise Unreadable("the file is empty. Export it again.")
+    return data
+
+
+def _only_member(archive: ZipFile, limit: int) -> bytes:
+    if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
+        raise Unreadable("this is a spreadsheet workbook. Save the sheet as CSV.")
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.filename.endswith("/") and not member.filename.startswith("__MACOSX/")
+    ]
+    if len(members) != 1:
+        raise Unreadable(f"the archive holds {len(members)} files. Unpack it and name one.")
+    _check_size(members[0].file_size, limit)
+    return archive.open(members[0]).read(limit + 1)
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Unreadable(f"it is over the limit of {limit >> 20:,} MiB, unpacked. Split it.")

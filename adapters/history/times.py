@@ -1,0 +1,177 @@
+"""Timestamps in any common spelling, as UTC milliseconds."""
+
+import re
+from zoneinfo import available_timezones
+
+import polars as pl
+
+from adapters.history.numbers import as_float
+from adapters.history.source import Unreadable, quoted
+from domain.errors import BadInput
+from domain.time import DAY, HOUR, MINUTE, SECOND, Millis
+
+_EARLIEST, _LATEST = 100_000_000_000, 4_102_444_800_000  # March 1973 to 2100.
+_SPREADSHEET_EPOCH = 25569  # Its number for 1970-01-01.
+_CURE = "Write times like 2025-01-31 14:00:00."
+
+_OFFSET = r"(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
+_PARTS = (
+    r"(?i)^(?P<date>\d{8}|\w+[-/. ]+\w+[-/., ]+\d+)"
+    r"(?:[T, ]+(?P<hour>2[0-3]|[01]?\d)(?::?(?P<minute>[0-5]\d))?"
+    r"(?::?(?P<second>[0-5]\d(?:[.,]\d+)?))?(?:[-\s]*(?P<half>[AP]M))?)?"
+    rf"\s*(?P<utc>Z|UTC|GMT)?(?:{_OFFSET})?$"
+)
+_FIXED_WIDTH = {
+    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d": "%Y-%m-%d %H:%M:%S",
+    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d": "%Y-%m-%dT%H:%M:%S",
+    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ": "%Y-%m-%dT%H:%M:%SZ",
+    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\+00:00": "%Y-%m-%d %H:%M:%S+00:00",
+}
+
+
+def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
+    """`timezone` applies only to times that do not say where they are."""
+    check_timezone(timezone)
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
+        times = cells.dt.epoch("ms")
+    elif cells.dtype in (pl.Datetime, pl.Date):
+        times = _from_local(cells.dt.epoch("ms"), rows, timezone)
+    elif cells.dtype.is_numeric():
+        times = _from_numbers(cells, rows, timezone)
+    else:
+        times = _from_text(cells.cast(pl.String, strict=False), rows, timezone)
+    if (bad := ~times.is_between(_EARLIEST, _LATEST).fill_null(False)).any():
+        at = bad.arg_true()[0]
+        cell = cells.cast(pl.Int64) if cells.dtype.is_temporal() else cells
+        raise Unreadable(f"{quoted(cell[at])} is not a time from 1974 to 2099. {_CURE}", rows[at])
+    return times
+
+
+def check_timezone(timezone: str) -> None:
+    if _fixed_offset(timezone) is None and timezone not in available_timezones():
+        raise BadInput(
+            f"{quoted(timezone)} is not a time zone. Write it like America/New_York or +02:00."
+        )
+
+
+def _fixed_offset(timezone: str) -> Millis | None:
+    if timezone.upper() == "UTC":
+        return 0
+    if match := re.fullmatch(f"(?:UTC|GMT)?{_OFFSET}", timezone):
+        size = int(match["hours"]) * HOUR + int(match["minutes"] or 0) * MINUTE
+        return -size if match["sign"] == "-" else size
+    return None
+
+
+def _from_numbers(numbers: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
+    if numbers.dtype.is_integer() and numbers.is_between(_EARLIEST, _LATEST).all():
+        return numbers.cast(pl.Int64)
+    numbers = numbers.cast(pl.Float64)
+    if numbers.is_between(_SPREADSHEET_EPOCH, 100_000).all():
+        seconds = ((numbers - _SPREADSHEET_EPOCH) * (DAY / SECOND)).round()
+        return _from_local(seconds.cast(pl.Int64) * SECOND, rows, timezone)
+    if numbers.is_between(19_000_101, 21_001_231).all():
+        return _from_spelled(numbers.cast(pl.Int64).cast(pl.String), rows, timezone)
+    # The unit is judged row by row: Binance went from milliseconds to microseconds in 2025.
+    epoch = pl.lit(numbers)
+    millis = (
+        pl.when(epoch < 1e11).then(epoch * 1e3)
+        .when(epoch < 1e14).then(epoch)
+        .when(epoch < 1e17).then(epoch / 1e3)
+        .otherwise(epoch / 1e6)
+    )  # fmt: skip
+    return pl.select(millis.round().cast(pl.Int64, strict=False)).to_series()
+
+
+def _from_text(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
+    first = text[0] or ""
+    for shape, spelling in _FIXED_WIDTH.items():
+        if re.fullmatch(shape, first):
+            parse = pl.first().str.to_datetime(spelling, time_unit="ms", strict=False, cache=False)
+            times = text.to_frame().lazy().select(parse.dt.epoch("ms")).collect().to_series()
+            if not times.has_nulls():
+                return _from_local(times, rows, timezone if spelling.endswith("S") else "UTC")
+    text = text.str.strip_chars()
+    if text.str.contains(r"^\d([.,]\d{1,6})?[eE]\+?\d+$").all(ignore_nulls=False):
+        raise Unreadable(
+            f"the timestamp {quoted(first)} has lost its last digits to a spreadsheet's "
+            "scientific notation. Export the file again, and do not save it from there.",
+            rows[0],
+        )
+    numbers = pl.select(pl.coalesce(as_float(pl.lit(text), mark) for mark in ".,")).to_series()
+    if numbers[0] is not None:
+        return _from_numbers(numbers, rows, timezone)
+    return _from_spelled(text, rows, timezone)
+
+
+def _from_spelled(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+
+    parts = text.str.extract_groups(_PARTS).struct.unnest()
+    half = pl.col("half").str.to_uppercase()
+    hour = pl.when(half.is_null()).then(number("hour"))
+    clock = (
+        hour.otherwise(number("hour") % 12 + 12 * (half == "PM")) * HOUR
+        + number("minute") * MINUTE
+        + number("second") * SECOND
+    )
+    size = number("hours") * HOUR + number("minutes") * MINUTE
+    offset = (
+        pl.when(pl.col("sign") == "-").then(-size)
+        .when(pl.col("sign").is_not_null() | pl.col("utc").is_not_null()).then(size)
+    )  # fmt: skip
+    local, offsets = parts.select(
+        local=pl.lit(_dates(parts["date"], rows)).dt.epoch("ms") + clock.round().cast(pl.Int64),
+        offset=offset.cast(pl.Int64),
+    )
+    unplaced = local.set(offsets.is_not_null(), None)
+    return (local - offsets).fill_null(_from_local(unplaced, rows, timezone))
+
+
+def _dates(text: pl.Series, rows: pl.Series) -> pl.Series:
+    """One order of day and month must fit the whole column, and only one."""
+    sample = next(iter(text.drop_nulls().head(1)), "")
+    year = "%Y" if re.search(r"\d{4}", sample) else "%y"
+    if sample.isdecimal():
+        orders = ["%Y%m%d"]
+    elif re.match(r"\d{4}", sample):
+        orders = ["%Y %m %d", "%Y %B %d"]
+    elif re.fullmatch(r"[\d.]+", sample):  # Nobody who writes points puts the month first.
+        orders = [f"%d %m {year}"]
+    else:
+        orders = [f"{order} {year}" for order in ("%m %d", "%d %m", "%d %B", "%B %d")]
+    spaced = text.str.replace_all(r"[-/., ]+", " ")
+    best, *others = sorted(
+        (spaced.str.to_date(order, strict=False) for order in orders), key=pl.Series.null_count
+    )
+    for other in others:
+        if other.null_count() == best.null_count() and (differs := other != best).any():
+            at = differs.arg_true()[0]
+            raise Unreadable(
+                f"the date {quoted(text[at])} is ambiguous: it could be {best[at]} or "
+                f"{other[at]}, and no row tells which. {_CURE}",
+                rows[at],
+            )
+    return best
+
+
+def _from_local(local: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
+    if (offset := _fixed_offset(timezone)) is not None:
+        return local - offset if offset else local
+    # When clocks go back an hour comes twice. Its second pass is the one that does not advance.
+    wall = pl.lit(local)
+    forwards = (local.diff().sign().sum() or 0) >= 0
+    reached = wall.cum_max().shift() if forwards else wall.cum_max(reverse=True).shift(-1)
+    which = pl.when(wall <= reached).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
+    moments = wall.cast(pl.Datetime("ms")).dt.replace_time_zone(
+        timezone, ambiguous=which, non_existent="null"
+    )
+    times = pl.select(moments.dt.epoch("ms")).to_series()
+    if (skipped := times.is_null() & local.is_not_null()).any():
+        raise Unreadable(
+            f"this time never happened in {timezone}, whose clocks went forward over it. "
+            "Check --timezone.",
+            rows[skipped.arg_true()[0]],
+        )
+    return times

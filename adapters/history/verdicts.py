@@ -1,0 +1,92 @@
+"""Verdicts from any signal source, one JSON object a line."""
+
+from codecs import BOM_UTF8
+from pathlib import Path
+from sys import float_info
+from typing import Annotated
+
+import msgspec
+import polars as pl
+from msgspec import Meta, Struct
+
+from adapters.history.source import Unreadable, read_bytes
+from adapters.history.times import parse_times
+from domain.analysis.verdict import Action, Verdict
+from domain.market.instrument import Side
+from domain.time import Millis, iso
+
+MAX_VERDICT_BYTES = 256 << 20
+MAX_VERDICTS = 2_000_000
+
+_EXAMPLE = (
+    '{"time": "2025-03-01T14:00:00Z", "side": "long", "probability": 0.6, '
+    '"stop_atr": 2, "target_atr": 3}'
+)
+_Positive = Annotated[float, Meta(gt=0, le=float_info.max)]
+
+
+class Signal(Struct, frozen=True, gc=False):
+    """A verdict on the candle that closed at `time`. With no `symbol`, it is for any market."""
+
+    time: Millis
+    symbol: str
+    verdict: Verdict
+
+
+class _Line(Struct, forbid_unknown_fields=True, gc=False):
+    """Unknown keys are refused: a misspelt `action` would otherwise turn a hold into an entry."""
+
+    time: str | int
+    side: Side
+    probability: Annotated[float, Meta(ge=0, le=1)]
+    stop_atr: _Positive
+    target_atr: _Positive
+    action: Action | None = None
+    invalidation: _Positive | None = None
+    symbol: str | None = None
+    reasoning: str | None = None
+
+    def verdict(self) -> Verdict:
+        return Verdict(
+            self.side,
+            self.action or Action.ENTER,
+            self.probability,
+            self.stop_atr,
+            self.target_atr,
+            self.invalidation,
+            reasoning=self.reasoning or "",
+        )
+
+
+def read_verdicts(path: Path, timezone: str = "UTC") -> list[Signal]:
+    """Oldest first, without exact repeats. Raises `BadInput`, naming the line and the cause."""
+    try:
+        lines = _decode(read_bytes(path, MAX_VERDICT_BYTES).removeprefix(BOM_UTF8))
+        cells = pl.Series([str(line.time) for line in lines.values()], dtype=pl.String)
+        times = parse_times(cells, pl.Series(list(lines)), timezone)
+        signals: dict[tuple[Millis, str], Signal] = {}
+        for (number, line), time in zip(lines.items(), times.to_list(), strict=True):
+            signal = Signal(time, line.symbol or "", line.verdict())
+            if signals.setdefault((time, signal.symbol), signal) != signal:
+                cause = f"an earlier line has a different verdict for {iso(time)}. Keep one."
+                raise Unreadable(cause, number)
+    except Unreadable as fault:
+        raise fault.of(path, "line") from None
+    return [signals[key] for key in sorted(signals)]
+
+
+def _decode(data: bytes) -> dict[int, _Line]:
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_VERDICTS:
+        raise Unreadable(f"it is over the limit of {MAX_VERDICTS:,} lines. Split it.")
+    decode = msgspec.json.Decoder(_Line, strict=False).decode
+    lines = {}
+    for number, text in enumerate(data.splitlines(), 1):
+        if text.strip():
+            try:
+                lines[number] = decode(text)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                cause = repr(str(error)[:160].replace("$.", ""))[1:-1]
+                raise Unreadable(f"{cause}. Write each line like {_EXAMPLE}", number) from None
+    if not lines:
+        raise Unreadable("the file is empty. Export it again.")
+    return lines

@@ -1,0 +1,49 @@
+"""Output files, which appear whole or not at all."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from domain.errors import BadInput
+from domain.market.candles import Times
+from domain.time import Millis
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the path's place only once it is complete and on disk."""
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written ({error.strerror or error}).") from None
+
+
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in (".parquet", ".csv"):
+        raise BadInput(f"{path}: end the name in .parquet or .csv, to say which format to write.")
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> None:
+    """Parquet or CSV, by the name. In CSV, text that a spreadsheet would run is quoted with '."""
+    check_table_name(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        if path.suffix.lower() == ".parquet":
+            frame.write_parquet(file)
+        else:
+            inert = frame.with_columns(pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1"))
+            inert.write_csv(file, datetime_format="%Y-%m-%dT%H:%M:%SZ", float_scientific=False)
+
+
+def timestamps(times: Times | Sequence[Millis | None]) -> pl.Series:
+    return pl.Series(times, dtype=pl.Int64).cast(pl.Datetime("ms", "UTC"))
