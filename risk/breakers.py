@@ -1,0 +1,60 @@
+"""Losses that halt entries. The engine keeps each halt, and lifts it as its cure says."""
+
+from decimal import Decimal
+
+from domain.money import ZERO
+from domain.time import DAY, Millis, iso
+from domain.trading.account import Account, Halt
+from risk.settings import RiskSettings
+
+
+def daily_loss(
+    account: Account, equity: Decimal, now: Millis, settings: RiskSettings
+) -> Halt | None:
+    """The day's closed trades and today's open losses may cost only so much of equity."""
+    closed = account.day_pnl if account.day == now // DAY else ZERO
+    # An open gain may yet vanish, so it offsets nothing.
+    lost = -closed - min(equity - account.balance, ZERO)
+    share = _share(lost, account.balance - closed)
+    if share < settings.max_daily_loss:
+        return None
+    until = (now // DAY + 1) * DAY
+    why = f"{share:.2%} of equity was lost today; the limit is {settings.max_daily_loss:.2%}"
+    return Halt("daily_loss", now, why, f"It lifts by itself at {iso(until)}.", until)
+
+
+def drawdown(account: Account, equity: Decimal, now: Millis, settings: RiskSettings) -> Halt | None:
+    """Equity may fall only so far from its peak."""
+    peak = account.capital + account.resumed_pnl
+    share = _share(peak - equity, peak)
+    if share < settings.max_drawdown:
+        return None
+    why = f"equity is {share:.2%} below its peak; the limit is {settings.max_drawdown:.2%}"
+    return Halt("drawdown", now, why, "Read `tribunal report`, then run `tribunal resume`.")
+
+
+def losing_streak(
+    account: Account, equity: Decimal, now: Millis, settings: RiskSettings
+) -> Halt | None:
+    """Only so many trades may lose in a row."""
+    if account.losing_streak < settings.max_losing_streak:
+        return None
+    cure = f"It lifts by itself at {iso(now + DAY)}, or run `tribunal resume`."
+    return Halt(
+        "losing_streak", now, f"{account.losing_streak} trades lost in a row", cure, now + DAY
+    )
+
+
+BREAKERS = (daily_loss, drawdown, losing_streak)
+
+
+def tripped(account: Account, equity: Decimal, now: Millis, settings: RiskSettings) -> list[Halt]:
+    """The halts that are due and not yet in force. `equity` counts open positions."""
+    if not settings.breakers:
+        return []
+    halts = (breaker(account, equity, now, settings) for breaker in BREAKERS)
+    return [halt for halt in halts if halt and halt.rule not in account.halts]
+
+
+def _share(part: Decimal, whole: Decimal) -> float:
+    return float(part / whole) if whole > 0 else 1.0

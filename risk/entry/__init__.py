@@ -1,0 +1,1 @@
+"""From a verdict to an order: its prices, its odds and its size."""

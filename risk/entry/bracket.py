@@ -1,0 +1,69 @@
+"""A verdict's distances, bounded by the style and turned into prices."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+from msgspec import Struct
+
+from domain.money import exact, to_step
+from risk.entry.proposal import Proposal
+
+NEAREST_INVALIDATION = 0.5
+"""As a share of the stop's distance. The farthest is the stop itself."""
+
+_ROUNDING_SLACK = 0.005
+
+
+class Bracket(Struct, frozen=True):
+    """Prices around the quote's mid, and the two distances from it.
+
+    Where the analyst's invalidation is not `sound`, the stop's price stands in for it, so that
+    a call which is refused for it still goes on the record.
+    """
+
+    sign: int
+    entry: float
+    stop: float
+    target: float
+    invalidation: float
+    sound: bool
+    risk: float
+    reward: float
+
+
+def on_tick(price: float, tick: Decimal, direction: int) -> Decimal:
+    """Rounded up (1) or down (-1)."""
+    rounding = ROUND_CEILING if direction > 0 else ROUND_FLOOR
+    # Twelve digits, or 97.99999999999999 would be a whole tick from 98.
+    return to_step(Decimal(f"{price:.12g}"), tick, rounding) if tick else exact(price)
+
+
+def bracket_of(proposal: Proposal) -> Bracket:
+    verdict, reading, tick = proposal.verdict, proposal.reading, proposal.instrument.tick
+    (least_stop, most_stop), (least_target, most_target) = proposal.style.bounds(reading.regime)
+    sign, entry = verdict.side.sign, proposal.book.mid
+    stop = entry - sign * reading.atr * min(max(verdict.stop_atr, least_stop), most_stop)
+    target = entry + sign * reading.atr * min(max(verdict.target_atr, least_target), most_target)
+    if tick:
+        # Outwards, so that a coarse tick cannot put either on the entry.
+        stop, target = float(on_tick(stop, tick, -sign)), float(on_tick(target, tick, sign))
+    risk, reward = sign * (entry - stop), sign * (target - entry)
+    level = stop if verdict.invalidation is None else _invalidation(proposal, stop, sign * risk)
+    return Bracket(sign, entry, stop, target, level or stop, level is not None, risk, reward)
+
+
+def _invalidation(proposal: Proposal, stop: float, span: float) -> float | None:
+    """The analyst's level if it is sound. `span` is the signed distance from stop to entry."""
+    level = proposal.verdict.invalidation
+    if level is None or not span:
+        return None
+    depth = 1 - (level - stop) / span
+    if not NEAREST_INVALIDATION <= depth <= 1:
+        # The analyst measured from the close. A level that fitted then is moved back inside
+        # the band, unless the price has since covered much of the way to it.
+        seen = (proposal.reading.close - level) / span
+        fitted = NEAREST_INVALIDATION - _ROUNDING_SLACK <= seen <= 1 + _ROUNDING_SLACK
+        if not (fitted and depth > NEAREST_INVALIDATION / 2):
+            return None
+        level = stop if depth > 1 else stop + span * (1 - NEAREST_INVALIDATION)
+    tick = proposal.instrument.tick
+    return float(on_tick(level, tick, -1 if span > 0 else 1)) if tick else level

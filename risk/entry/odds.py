@@ -1,0 +1,76 @@
+"""The probability that the gate uses, what a round trip costs, and the value that is left."""
+
+from collections.abc import Sequence
+
+from domain.analysis.decision import Odds
+from domain.market.book import Level
+from domain.time import duration
+from risk.entry.bracket import Bracket
+from risk.entry.proposal import Proposal
+from risk.settings import CostSettings
+
+
+def fee_rate(proposal: Proposal, costs: CostSettings) -> float:
+    return float(proposal.instrument.taker_fee if costs.fee is None else costs.fee)
+
+
+def cost_of(odds: Odds) -> float:
+    return odds.fees + odds.slippage + odds.funding
+
+
+def odds_of(
+    proposal: Proposal,
+    bracket: Bracket,
+    trust: float,
+    usual_edge: float,
+    costs: CostSettings,
+    quantity: float = 0.0,
+) -> Odds:
+    """p = p0 + trust * (claimed - p0), and EV = p * T - (1 - p) * S - costs, for one coin.
+
+    The claimed edge counts up to `usual_edge`. A claim below p0 is taken at its word.
+    """
+    claimed, mid, book = proposal.verdict.probability, bracket.entry, proposal.book
+    no_skill = bracket.risk / (bracket.risk + bracket.reward)
+    probability = min(claimed, no_skill + trust * min(max(claimed - no_skill, 0.0), usual_edge))
+    fees = 2 * mid * fee_rate(proposal, costs)
+    least = mid * costs.slippage
+    buying, selling = _mean_price(book.asks, quantity), _mean_price(book.bids, quantity)
+    slippage = max(buying - mid, least) + max(mid - selling, least)
+    funding = _expected_funding(proposal, bracket)
+    gross = probability * bracket.reward - (1 - probability) * bracket.risk
+    return Odds(
+        claimed,
+        no_skill,
+        trust,
+        probability,
+        bracket.risk,
+        bracket.reward,
+        fees,
+        slippage,
+        funding,
+        gross - fees - slippage - funding,
+    )
+
+
+def _mean_price(levels: Sequence[Level], quantity: float) -> float:
+    """Of a market order. Sizing keeps `quantity` within the levels."""
+    if quantity <= levels[0][1]:
+        return levels[0][0]
+    paid, left = 0.0, quantity
+    for price, size in levels:
+        taken = min(size, left)
+        paid += price * taken
+        left -= taken
+        if left <= 0:
+            break
+    return paid / (quantity - left)
+
+
+def _expected_funding(proposal: Proposal, bracket: Bracket) -> float:
+    """At today's rate over the whole horizon. Income is left out: the rate may turn."""
+    funding = proposal.funding
+    if funding is None or proposal.instrument.spot:
+        return 0.0
+    held = proposal.style.horizon * duration(proposal.analyst.timeframe)
+    return max(0.0, bracket.sign * funding.rate) * bracket.entry * held / funding.interval

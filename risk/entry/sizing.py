@@ -1,0 +1,124 @@
+"""How much to buy: the most that every cap allows, in whole lots."""
+
+from decimal import ROUND_DOWN, Context, Decimal
+
+from msgspec import Struct
+
+from domain.analysis.decision import Check
+from domain.market.instrument import Instrument
+from domain.money import ZERO, exact, plain, to_step
+from domain.trading.order import Purpose
+from domain.trading.trade import Trade
+from risk.entry.bracket import on_tick
+from risk.entry.case import Case
+
+_QUANTITY_DIGITS = Context(prec=8, rounding=ROUND_DOWN)
+_MOST_SLIPPAGE_R = 0.1
+
+
+class Stake(Struct, frozen=True):
+    """What one coin would put at stake, and what the account has at stake already.
+
+    `limit` is the worst entry price, `price` the most that a coin may be worth on entry, and
+    `loss` what it loses, costs included, when bought at the limit and sold at the resting stop.
+    """
+
+    limit: Decimal
+    reach: float
+    price: float
+    loss: float
+    fee_rate: float
+    equity: float
+    buying_power: float
+    open_notional: float
+    open_risk: float
+    side_risk: float
+
+
+class Cap(Struct, frozen=True):
+    """A limit on size: `used + quantity * per_coin` may not pass `limit`."""
+
+    rule: str
+    per_coin: float
+    limit: float
+    used: float = 0.0
+
+    @property
+    def room(self) -> float:
+        """The largest quantity that fits."""
+        return max(0.0, (self.limit - self.used) / self.per_coin)
+
+    def check(self, quantity: float) -> Check:
+        room = self.room
+        observed = self.used + quantity * self.per_coin
+        return Check(self.rule, room > 0 and quantity <= room, observed, self.limit)
+
+
+def stake_of(case: Case, fee_rate: float, buying_power: Decimal) -> Stake:
+    proposal, bracket, odds = case.proposal, case.bracket, case.odds
+    side, sign = proposal.verdict.side, bracket.sign
+    best = proposal.book.facing(side)[0][0]
+    reach = min(best * case.settings.max_slippage, bracket.risk * _MOST_SLIPPAGE_R)
+    limit = on_tick(best + sign * reach, proposal.instrument.tick, sign)
+    worst = float(limit)
+    price = max(worst, proposal.book.asks[0][0])
+    fees = fee_rate * (price + case.resting_stop)
+    loss = sign * (worst - case.resting_stop) + fees + odds.slippage + odds.funding
+    open_pnl, notional, open_risk, side_risk = ZERO, 0.0, 0.0, 0.0
+    for trade in case.positions:
+        coins = _committed(trade)
+        risk = coins * _loss_per_coin(trade, fee_rate)
+        open_pnl += trade.net_pnl
+        notional += coins * float(trade.mark)
+        open_risk += risk
+        side_risk += risk if trade.side is side else 0.0
+    # Open losses shrink the stake; open gains are not staked until they are taken.
+    equity = max(0.0, float(case.account.balance + min(open_pnl, ZERO)))
+    return Stake(
+        limit,
+        abs(worst - best),
+        price,
+        loss,
+        fee_rate,
+        equity,
+        float(buying_power),
+        notional,
+        open_risk,
+        side_risk,
+    )
+
+
+def whole_lots(quantity: Decimal, instrument: Instrument) -> Decimal:
+    """Toward zero. With no lot, eight digits: few enough for the books to stay exact."""
+    return to_step(quantity, instrument.lot) if instrument.lot else _QUANTITY_DIGITS.plus(quantity)
+
+
+def order_quantity(wanted: float, instrument: Instrument) -> Decimal:
+    quantity = exact(wanted)
+    return whole_lots(min(quantity, instrument.max_quantity or quantity), instrument)
+
+
+def min_size(case: Case, stake: Stake, quantity: Decimal, tightest: str) -> Check:
+    """After rounding, the venue must accept both the entry and the stop that protects it."""
+    instrument = case.proposal.instrument
+    price = exact(min(case.proposal.book.bids[0][0], float(stake.limit)))
+    protected = quantity
+    if instrument.spot:
+        # The fee may come out of the coins, and a spot stop must meet the minimum at its price.
+        protected = whole_lots(quantity * (1 - exact(stake.fee_rate)), instrument)
+        price = exact(case.resting_stop)
+    least = max(instrument.min_notional, max(instrument.min_quantity, instrument.lot) * price)
+    note = f"{plain(quantity)} {instrument.base}, sized by {tightest}"
+    allowed = instrument.accepts(protected, price)
+    return Check("min_size", allowed, float(protected * price), float(least), note)
+
+
+def _committed(trade: Trade) -> float:
+    """An entry that may yet fill counts in full."""
+    entering = any(order.purpose is Purpose.ENTRY and order.working for order in trade.orders)
+    return float(trade.plan.quantity if entering or not trade.fills else trade.size)
+
+
+def _loss_per_coin(trade: Trade, fee_rate: float) -> float:
+    entry, stop = float(trade.entry_price or trade.plan.limit), float(trade.resting_stop)
+    return max(0.0, trade.side.sign * (entry - stop) + fee_rate * (entry + stop))

@@ -1,0 +1,162 @@
+"""When an open position is closed, cut or given a tighter stop.
+
+Prices here are multiplied by the side's sign, so that higher is better for long and short alike.
+"""
+
+from decimal import Decimal
+from math import inf
+
+from msgspec.structs import replace
+
+from domain.analysis.verdict import Action, Verdict
+from domain.market.candles import Candles
+from domain.money import ZERO, exact
+from domain.time import Millis
+from domain.trading.trade import Adjustment, Trade
+from risk.entry.bracket import on_tick
+from risk.entry.sizing import whole_lots
+from risk.rules.argument import false_claims
+from risk.settings import ExitSettings
+
+TRAILING_STEP_ATR = 0.25
+"""A stop moves by at least this much, so that the venue's order is not replaced at every tick."""
+
+
+def review(
+    trade: Trade, price: Decimal, closed: Candles, now: Millis, settings: ExitSettings
+) -> Adjustment | None:
+    """`closed` holds the trade's own candles that closed since its last review, if any."""
+    if trade.keep == 0 or trade.size <= 0:
+        return None
+    sign = trade.side.sign
+    latest = sign * float(price)
+    closes = [sign * close for close in closed.close.tolist()]
+    if reason := _ending(trade, latest, closed, closes, now):
+        return Adjustment(reason, keep=ZERO)
+    seen = [*closes, latest] if trade.plan.exit_mode == "hard" else closes
+    return _manage(trade, max(seen), latest, settings) if seen else None
+
+
+def obey(trade: Trade, verdict: Verdict, price: Decimal, trust: float) -> Adjustment | None:
+    """The analyst's `close` or `tighten`, while it has some trust and its numbers are true."""
+    if trust <= 0 or false_claims(verdict):
+        return None
+    if verdict.action is Action.CLOSE:
+        return Adjustment("analyst", keep=ZERO)
+    if verdict.action is not Action.TIGHTEN or verdict.new_stop is None:
+        return None
+    sign = trade.side.sign
+    level = sign * verdict.new_stop
+    if not sign * float(trade.stop) < level < sign * float(trade.plan.target):
+        return None
+    return _tighten(trade, level, sign * float(price), "analyst")
+
+
+def quiet_band(trade: Trade, settings: ExitSettings) -> tuple[float, float]:
+    """Low and high. Until the horizon, `review` does nothing while prices stay strictly inside."""
+    sign, plan = trade.side.sign, trade.plan
+    worst = max(sign * float(trade.stop), sign * float(plan.invalidation))
+    best = min(
+        sign * float(plan.target),
+        _break_even(trade, settings)[0],
+        _trailing_trigger(trade, settings),
+        _partial(trade, settings)[0],
+    )
+    return (worst, best) if sign > 0 else (-best, -worst)
+
+
+def _ending(trade: Trade, latest: float, closed: Candles, closes: list[float], now: Millis) -> str:
+    """Why the position must close, if it must. The earliest cause is the one named."""
+    sign, plan = trade.side.sign, trade.plan
+    hard = plan.exit_mode == "hard"
+    stop, target = sign * float(trade.stop), sign * float(plan.target)
+    first_stop, invalidation = sign * float(plan.stop), sign * float(plan.invalidation)
+    wicks = (closed.low if sign > 0 else closed.high).tolist()
+    for time, wick, close in zip(closed.time.tolist(), wicks, closes, strict=True):
+        if hard:
+            # The venue's stop should have caught this. A wick may be older than the entry or
+            # than a tightened stop, so only whole candles and the first stop count.
+            if (sign * wick if time >= trade.opened_at else close) <= first_stop:
+                return "stop"
+        elif close <= stop:
+            return "stop"
+        elif close >= target:
+            return "target"
+        if close < invalidation:
+            return "invalidation"
+    if latest <= sign * float(trade.resting_stop):
+        return "stop"
+    if hard and latest >= target:
+        return "target"
+    return "horizon" if now >= plan.expires_at else ""
+
+
+def _manage(trade: Trade, best: float, latest: float, settings: ExitSettings) -> Adjustment | None:
+    stops = []
+    trigger, level = _break_even(trade, settings)
+    if best >= trigger:
+        stops.append((level, "break_even"))
+    if settings.trailing_atr and best >= _trailing_trigger(trade, settings):
+        stops.append((best - settings.trailing_atr * trade.plan.atr, "trailing"))
+    tighter = None
+    if stops:
+        level, reason = max(stops)
+        tighter = _tighten(trade, level, latest, reason)
+    trigger, keep = _partial(trade, settings)
+    # A profit that was there during downtime and has gone cannot be taken.
+    if min(best, latest) < trigger or (tighter and tighter.keep == 0):
+        return tighter
+    return replace(tighter or Adjustment(""), reason="partial", keep=keep)
+
+
+def _tighten(trade: Trade, level: float, latest: float, reason: str) -> Adjustment | None:
+    """A stop that the price has already passed closes the position: it is never set wider."""
+    sign, plan = trade.side.sign, trade.plan
+    stop = on_tick(sign * level, trade.instrument.tick, sign)
+    if sign * (stop - trade.stop) <= 0:
+        return None
+    if latest <= sign * float(stop):
+        return Adjustment(reason, keep=ZERO)
+    return Adjustment(reason, stop=stop, resting_stop=stop + (plan.resting_stop - plan.stop))
+
+
+def _ahead(trade: Trade, multiple: float) -> float:
+    """The price at which the trade is this many R ahead."""
+    plan = trade.plan
+    return trade.side.sign * float(plan.entry) + multiple * float(abs(plan.entry - plan.stop))
+
+
+def _break_even(trade: Trade, settings: ExitSettings) -> tuple[float, float]:
+    """The price that moves the stop, and the stop that then covers the fees both ways."""
+    if settings.break_even_r is None or (entry := trade.entry_price) is None:
+        return inf, inf
+    sign = trade.side.sign
+    fee = sum((fill.fee for fill in trade.fills if fill.side is trade.side), ZERO) / trade.entered
+    stop = on_tick(float(entry + sign * 2 * fee), trade.instrument.tick, sign)
+    if sign * (stop - trade.stop) <= 0:
+        return inf, inf
+    level = sign * float(stop)
+    clear = level + TRAILING_STEP_ATR * trade.plan.atr
+    return max(_ahead(trade, settings.break_even_r), clear), level
+
+
+def _trailing_trigger(trade: Trade, settings: ExitSettings) -> float:
+    if settings.trailing_atr is None:
+        return inf
+    atr = trade.plan.atr
+    level_with_stop = trade.side.sign * float(trade.stop) + settings.trailing_atr * atr
+    return max(level_with_stop, _ahead(trade, 0)) + TRAILING_STEP_ATR * atr
+
+
+def _partial(trade: Trade, settings: ExitSettings) -> tuple[float, Decimal]:
+    """The price that takes a partial profit, and the size then kept. It is taken once."""
+    if settings.partial_r is None or trade.keep is not None or trade.exit_price is not None:
+        return inf, ZERO
+    instrument, size = trade.instrument, trade.size
+    sold = whole_lots(size * exact(settings.partial_share), instrument)
+    kept = size - sold
+    # The venue must accept the sale and the rest's exit, wherever in the bracket they fall.
+    lowest = min(trade.plan.resting_stop, trade.plan.target)
+    if not all(instrument.accepts(whole_lots(part, instrument), lowest) for part in (sold, kept)):
+        return inf, ZERO
+    return _ahead(trade, settings.partial_r), kept

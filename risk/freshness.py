@@ -1,0 +1,18 @@
+"""Whether data is new enough to act on."""
+
+from domain.analysis.decision import Check
+from domain.time import SECOND, Millis, duration
+
+MAX_QUOTE_AGE = 60 * SECOND
+
+
+def staleness(candle_close: Millis, timeframe: str, quote_time: Millis, now: Millis) -> Check:
+    """Ages are in seconds. The middle of a candle is not stale: no later one has closed."""
+    age, length = now - candle_close, duration(timeframe)
+    if age >= length:
+        note = f"the latest closed {timeframe} candle is missing"
+        return Check("stale", False, age / SECOND, length / SECOND, note)
+    age = max(now - quote_time, 0)
+    fresh = age <= MAX_QUOTE_AGE
+    note = "" if fresh else "the quote is old"
+    return Check("stale", fresh, age / SECOND, MAX_QUOTE_AGE / SECOND, note)

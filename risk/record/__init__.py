@@ -1,0 +1,1 @@
+"""The track record: how forecasts ended, and the trust that they earn."""

@@ -1,0 +1,134 @@
+"""The regression of results on claims, with overlap, fading and changes of skill.
+
+For each forecast, x = claimed - p0 and the surprise is y - p0. The slope is sum(x * surprise) /
+sum(x * x). Its variance is that of independent forecasts, times how far they repeated one bet.
+"""
+
+from copy import copy
+from math import exp, sqrt
+
+from msgspec import Struct, field
+
+from domain.analysis.forecast import Forecast, Score
+from domain.time import Millis
+
+PERIODS_KEPT = 90
+"""How many horizons back a change of skill is looked for."""
+
+LOST_SKILL_Z = 3.0
+GAINED_SKILL_Z = 3.75
+"""Standard errors between recent and older results at which the older ones are dropped."""
+
+LEAST_FOR_CHANGE = 20
+"""Independent forecasts needed on each side of a change."""
+
+
+class Tally(Struct, array_like=True):
+    """Sums over some forecasts.
+
+    The last three are the variance of `xy` under no skill: if the forecasts were independent,
+    if those on one symbol shared its moves, and if all symbols moved as one.
+    """
+
+    count: float = 0.0
+    y: float = 0.0
+    xx: float = 0.0
+    xy: float = 0.0
+    alone: float = 0.0
+    by_symbol: float = 0.0
+    as_one: float = 0.0
+
+    def add(self, other: "Tally", weight: float = 1.0) -> None:
+        self.count += weight * other.count
+        self.y += weight * other.y
+        self.xx += weight * other.xx
+        self.xy += weight * other.xy
+        self.alone += weight * other.alone
+        self.by_symbol += weight * other.by_symbol
+        self.as_one += weight * other.as_one
+
+    def fade(self, kept: float) -> None:
+        self.add(self, kept - 1)
+
+    def fit(self) -> tuple[float, float, float]:
+        """The slope, its precision (one over its variance), and the independent forecasts."""
+        # The worst case holds whatever the symbols' true correlation is.
+        variance = max(self.alone, self.by_symbol, self.as_one)
+        if self.xx < 1e-12 or variance <= 0:
+            return 0.0, 0.0, 0.0
+        return self.xy / self.xx, self.xx * self.xx / variance, self.count * self.alone / variance
+
+
+class Exposure(Struct, array_like=True):
+    """The net bet of recent forecasts, which runs off as they end."""
+
+    time: Millis = 0
+    net: float = 0.0
+
+    def join(self, bet: float, time: Millis, life: float) -> float:
+        """Add a bet, and return what it adds to the variance of the sum of results."""
+        if time > self.time:
+            # Forecasts that last `life` are correlated over about half of it, each way.
+            self.net *= exp(-2 * (time - self.time) / life)
+            self.time = time
+        added = bet * (bet + 2 * self.net)
+        self.net += bet
+        return added
+
+
+class Evidence(Struct):
+    """One kind of forecast. `whole` only fades; `current` also drops what preceded a change.
+
+    `periods` holds the newest part of `current`, a horizon at a time, the last still filling.
+    `life` is how long a forecast usually runs.
+    """
+
+    whole: Tally = field(default_factory=Tally)
+    current: Tally = field(default_factory=Tally)
+    periods: list[Tally] = field(default_factory=lambda: [Tally()])
+    market: Exposure = field(default_factory=Exposure)
+    symbols: dict[str, Exposure] = {}
+    life: float = 0.0
+
+    def add(self, forecast: Forecast, score: Score, no_skill: float) -> None:
+        x, start = forecast.claimed - no_skill, forecast.candle_close
+        y = min(max(score.y, -1.0), 2.0)  # One wild print must not make or break a record.
+        life = score.ended_at - start
+        self.life += (life - self.life) / min(self.whole.count + 1, 100)
+        # Overlap goes into the variance only: weighting by how long each forecast happened to
+        # run would favour slow targets over quick stops.
+        bet = forecast.side.sign * x * sqrt(no_skill * (1 - no_skill))
+        symbol = self.symbols.get(forecast.symbol)
+        if symbol is None:
+            symbol = self.symbols[forecast.symbol] = Exposure()
+        by_symbol = symbol.join(bet, start, self.life)
+        as_one = self.market.join(bet, start, self.life)
+        one = Tally(1.0, y, x * x, x * (y - no_skill), bet * bet, by_symbol, as_one)
+        self.whole.add(one)
+        self.current.add(one)
+        self.periods[-1].add(one)
+
+    def end_period(self, kept: float) -> None:
+        """Fade everything to the share `kept`, and see whether the analyst has changed."""
+        for tally in (self.whole, self.current, *self.periods):
+            tally.fade(kept)
+        if self.periods[-1].count:
+            self._drop_before_change()
+            self.periods = [*self.periods[-PERIODS_KEPT:], Tally()]
+
+    def _drop_before_change(self) -> None:
+        recent, older = Tally(), copy(self.current)
+        strongest, change = 1.0, None
+        for length, period in enumerate(reversed(self.periods), 1):
+            recent.add(period)
+            older.add(period, -1)
+            new_slope, new_precision, new_count = recent.fit()
+            old_slope, old_precision, old_count = older.fit()
+            if min(new_count, old_count) < LEAST_FOR_CHANGE:
+                continue
+            z = (new_slope - old_slope) / sqrt(1 / new_precision + 1 / old_precision)
+            strength = z / GAINED_SKILL_Z if z > 0 else -z / LOST_SKILL_Z
+            if strength > strongest:
+                strongest, change = strength, (copy(recent), self.periods[-length:])
+        if change:
+            self.current, self.periods = change

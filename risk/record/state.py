@@ -1,0 +1,117 @@
+"""One analyst's record, of a fixed size however long it runs."""
+
+from itertools import accumulate
+from math import ceil
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from domain.analysis.forecast import CalibrationBin, Forecast, Score
+from domain.analysis.verdict import Action, AnalystId
+from domain.time import DAY, Millis
+from risk.record.evidence import Evidence
+
+HALF_LIFE = 180 * DAY
+HALF_LIFE_HORIZONS = 30
+"""Evidence halves in the longer of these, so that a slow style can gather any."""
+
+USUAL_SHARE = 0.9
+_EDGE_STEPS = 200
+_CLAIM_BANDS = 10
+
+
+class TrustState(Struct):
+    """Saved as the document `trust/<analyst>`.
+
+    `entries` holds the calls to enter, traded or refused, and `others` the rest. Claims of no
+    edge are in neither. `edges` counts the edges that entries claimed, and `usual_edge` is their
+    90th percentile. `period` is the length of a horizon, and `faded_at` the last one's end.
+    `forgone_until` is when each symbol's last forgone trade would have closed.
+    """
+
+    analyst: AnalystId
+    prior_mean: float
+    entries: Evidence = field(default_factory=Evidence)
+    others: Evidence = field(default_factory=Evidence)
+    edges: dict[int, float] = {}
+    usual_edge: float = 1.0
+    period: Millis = 0
+    faded_at: Millis = 0
+    last_call: Millis = 0
+    noted_day: int = 0
+    scored: int = 0
+    squared_error: float = 0.0
+    squared_error_no_skill: float = 0.0
+    calibration: list[CalibrationBin | None] = field(default_factory=lambda: [None] * _CLAIM_BANDS)
+    regret_r: float = 0.0
+    missed: int = 0
+    forgone_until: dict[str, Millis] = {}
+
+    def admit(self, forecast: Forecast, score: Score) -> Score:
+        """Put a forecast whose horizon has passed on the record. Returns its score, with regret."""
+        expiry, no_skill = forecast.expires_at, forecast.no_skill
+        self.period = expiry - forecast.candle_close
+        self.age(expiry)
+        self._calibrate(forecast.claimed, no_skill, min(max(score.y, 0.0), 1.0))
+        edge = forecast.claimed - no_skill
+        if edge > 1e-9 and forecast.action is Action.ENTER:
+            self.entries.add(forecast, score, no_skill)
+            step = ceil(edge * _EDGE_STEPS + 1e-6)
+            self.edges[step] = self.edges.get(step, 0.0) + 1
+            if len(self.entries.periods) == 1:
+                self._find_usual_edge()
+        elif edge > 1e-9:
+            self.others.add(forecast, score, no_skill)
+        if forecast.would_pass and forecast.action is Action.HOLD:
+            return self._regret(forecast, score)
+        return score
+
+    def age(self, now: Millis) -> bool:
+        """Let the evidence fade, once a horizon. Returns whether it did."""
+        if not self.period or now - self.faded_at < self.period:
+            return False
+        half_life = max(HALF_LIFE, HALF_LIFE_HORIZONS * self.period)
+        kept = 0.5 ** ((now - self.faded_at) / half_life)
+        self.faded_at = now
+        self.entries.end_period(kept)
+        self.others.end_period(kept)
+        self.edges = {step: count * kept for step, count in self.edges.items()}
+        self._find_usual_edge()
+        return True
+
+    def _find_usual_edge(self) -> None:
+        steps = sorted(self.edges)
+        usual = USUAL_SHARE * sum(self.edges.values())
+        for step, count in zip(steps, accumulate(map(self.edges.__getitem__, steps)), strict=True):
+            if count >= usual:
+                self.usual_edge = step / _EDGE_STEPS
+                return
+
+    def _calibrate(self, claimed: float, no_skill: float, realised: float) -> None:
+        self.scored += 1
+        self.squared_error += (claimed - realised) ** 2
+        self.squared_error_no_skill += (no_skill - realised) ** 2
+        band = min(int(claimed * _CLAIM_BANDS), _CLAIM_BANDS - 1)
+        old = self.calibration[band] or CalibrationBin(0, 0.0, 0.0, 0.0)
+        count = old.count + 1
+        self.calibration[band] = CalibrationBin(
+            count,
+            old.claimed + (claimed - old.claimed) / count,
+            old.realised + (realised - old.realised) / count,
+            old.no_skill + (no_skill - old.no_skill) / count,
+        )
+
+    def _regret(self, forecast: Forecast, score: Score) -> Score:
+        # A symbol holds one position at a time, so a day of holds forgoes one trade, not 24.
+        if forecast.started_at < self.forgone_until.get(forecast.symbol, 0):
+            return score
+        self.forgone_until[forecast.symbol] = score.ended_at
+        forgone = result_after_costs(forecast, score)
+        self.regret_r += forgone
+        self.missed += 1
+        return replace(score, regret_r=forgone)
+
+
+def result_after_costs(forecast: Forecast, score: Score) -> float:
+    """In R, had the forecast been traded and then left alone."""
+    return score.result_r - forecast.cost / abs(forecast.entry - forecast.stop)

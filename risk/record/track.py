@@ -1,0 +1,132 @@
+"""Every analyst's record, and the forecasts that wait for their horizon."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from operator import itemgetter
+
+from msgspec.structs import replace
+
+from domain.analysis.forecast import Forecast, Standing
+from domain.analysis.verdict import AnalystId
+from domain.market.candles import Candles
+from domain.records import Document, Record, TrustPoint
+from domain.time import DAY, WEEK, Millis, duration
+from risk.record.scoring import score_of
+from risk.record.state import TrustState
+from risk.record.trust import PRIOR_MEAN, standing_of, successor_prior
+from risk.settings import RiskSettings
+
+__all__ = ["TrackRecord", "TrustState"]
+
+PATIENCE = WEEK
+"""How long after its horizon a forecast waits for candles that have not come."""
+
+_expiry = itemgetter(0)
+
+
+class TrackRecord:
+    def __init__(
+        self,
+        settings: RiskSettings,
+        saved: Iterable[TrustState] = (),
+        pending: Iterable[Forecast] = (),
+    ) -> None:
+        self._settings = settings
+        self._states = {state.analyst: state for state in saved}
+        self._standings: dict[AnalystId, Standing] = {}
+        self._queues: dict[tuple[str, str], list[tuple[Millis, Forecast]]] = {}
+        for forecast in pending:
+            self.add(forecast)
+
+    def standing(self, analyst: AnalystId, now: Millis = 0) -> Standing:
+        """The one source of trust and of the floor, for the prompt and the gate alike.
+
+        With `now`, a record that has lain idle fades first.
+        """
+        state = self._states.get(analyst)
+        if state is None:
+            return standing_of(self._newcomer(analyst), self._settings)
+        standing = self._standings.get(analyst)
+        idle = now - state.faded_at > 2 * state.period
+        if (idle and state.age(now)) or standing is None:
+            standing = self._standings[analyst] = standing_of(state, self._settings)
+        return standing
+
+    def standings(self) -> tuple[Standing, ...]:
+        """The analyst heard from last comes first."""
+        states = sorted(self._states.values(), key=lambda state: -state.last_call)
+        return tuple(self.standing(state.analyst) for state in states)
+
+    def usual_edge(self, analyst: AnalystId) -> float:
+        """The most of `claimed - p0` that the record vouches for."""
+        state = self._states.get(analyst)
+        return state.usual_edge if state else 1.0
+
+    def add(self, forecast: Forecast) -> None:
+        """A second forecast for the same analyst, symbol and candle is ignored."""
+        analyst, expiry = forecast.analyst, forecast.expires_at
+        state = self._states.get(analyst)
+        if state is None:
+            state = self._states[analyst] = self._newcomer(analyst)
+        queue = self._queues.setdefault((forecast.symbol, analyst.timeframe), [])
+        if forecast.candle_close > state.last_call:
+            state.last_call = forecast.candle_close
+        elif any(
+            f.candle_close == forecast.candle_close and f.analyst == analyst for _, f in queue
+        ):
+            return
+        queue.insert(bisect_right(queue, expiry, key=_expiry), (expiry, forecast))
+
+    def due(self, now: Millis) -> list[tuple[str, str, Millis]]:
+        """Each symbol and timeframe with forecasts to score, and since when candles are needed."""
+        return [
+            (symbol, timeframe, min([forecast.candle_close for _, forecast in _ripe(queue, now)]))
+            for (symbol, timeframe), queue in self._queues.items()
+            if queue and queue[0][0] <= now
+        ]
+
+    def score(self, symbol: str, candles: Candles, now: Millis) -> list[Record]:
+        """Score what is due on these candles, and return what must be saved together.
+
+        A forecast waits until the candles reach its horizon, for at most `PATIENCE`. One with
+        no candle at all in its horizon is dropped unscored.
+        """
+        queue = self._queues.get((symbol, candles.timeframe))
+        if not queue or queue[0][0] > now:
+            return []
+        ripe = _ripe(queue, max(_reach(candles, now), now - PATIENCE))
+        del queue[: len(ripe)]
+        records: list[Record] = []
+        changed: dict[AnalystId, TrustState] = {}
+        for _, forecast in ripe:
+            if score := score_of(forecast, candles, now):
+                state = changed[forecast.analyst] = self._states[forecast.analyst]
+                records.append(replace(forecast, score=state.admit(forecast, score)))
+        for analyst, state in changed.items():
+            self._standings.pop(analyst, None)
+            if now // DAY > state.noted_day:
+                state.noted_day = now // DAY
+                records.append(TrustPoint(analyst, now, self.standing(analyst).trust))
+            records.append(Document(f"trust/{analyst}", state))
+        return records
+
+    def _newcomer(self, analyst: AnalystId) -> TrustState:
+        """A new prompt cannot wash a bad record clean."""
+        earlier = [
+            state
+            for known, state in self._states.items()
+            if (known.model, known.timeframe) == (analyst.model, analyst.timeframe) and state.scored
+        ]
+        predecessor = max(earlier, key=lambda state: state.last_call, default=None)
+        return TrustState(analyst, successor_prior(predecessor) if predecessor else PRIOR_MEAN)
+
+
+def _ripe(queue: list[tuple[Millis, Forecast]], time: Millis) -> list[tuple[Millis, Forecast]]:
+    return queue[: bisect_right(queue, time, key=_expiry)]
+
+
+def _reach(candles: Candles, now: Millis) -> Millis:
+    """When the newest candle that had closed by `now` closed."""
+    length = duration(candles.timeframe)
+    count = candles.time.searchsorted(now - length, "right")
+    return int(candles.time[count - 1]) + length if count else 0

@@ -1,0 +1,1 @@
+"""What the gate asks of an entry. Each rule returns its numbers."""

@@ -1,0 +1,71 @@
+"""Whether the analyst's call hangs together. These come before any arithmetic."""
+
+from math import isfinite
+
+from domain.analysis.decision import Check
+from domain.analysis.verdict import Claim, Verdict
+from domain.market.instrument import Side
+from domain.money import plain
+from risk.entry.bracket import NEAREST_INVALIDATION
+from risk.entry.case import Case
+from risk.freshness import staleness
+
+
+def false_claims(verdict: Verdict) -> list[Claim]:
+    return [claim for claim in verdict.claims if claim.decisive and not claim.true]
+
+
+def stale(case: Case) -> Check:
+    """The latest closed candle must be in, and the quote recent (ages in seconds)."""
+    asked = case.proposal
+    return staleness(asked.candle_close, asked.analyst.timeframe, asked.book.time, asked.now)
+
+
+def claims(case: Case) -> Check | None:
+    """No number that the verdict rests on may differ from the computed one."""
+    if not case.proposal.verdict.claims:
+        return None
+    false = false_claims(case.proposal.verdict)
+    note = "; ".join(
+        f"{claim.fact} was quoted as {plain(claim.claimed)}, but "
+        + ("there is no such fact" if claim.actual is None else f"is {plain(claim.actual)}")
+        for claim in false
+    )
+    return Check("claims", not false, len(false), 0, note)
+
+
+def undefended(case: Case) -> Check | None:
+    """The call must answer the strongest argument against it."""
+    return None if case.proposal.verdict.defended else Check("undefended", False, 1, 0)
+
+
+def spot_short(case: Case) -> Check | None:
+    """A spot market cannot be sold short."""
+    if not case.proposal.instrument.spot:
+        return None
+    short = case.proposal.verdict.side is Side.SHORT
+    return Check("spot_short", not short, int(short), 0)
+
+
+def drift(case: Case) -> Check:
+    """The price must still be near the close that the analyst saw (distance in ATR)."""
+    reading, limit = case.proposal.reading, case.settings.max_drift_atr
+    moved = abs(case.bracket.entry - reading.close) / reading.atr
+    return Check("drift", moved <= limit, moved, limit)
+
+
+def invalidation(case: Case) -> Check:
+    """The price that proves the idea wrong must lie between half way to the stop and the stop."""
+    bracket, level = case.bracket, case.proposal.verdict.invalidation
+    if bracket.sound or level is None:
+        return Check("invalidation", True, bracket.invalidation, bracket.stop)
+    if not isfinite(level):
+        return Check("invalidation", False, 0, bracket.stop, "it is not a price")
+    depth = bracket.sign * (bracket.entry - level) / bracket.risk
+    if depth > 1:
+        return Check("invalidation", False, level, bracket.stop, "it lies beyond the stop")
+    if depth <= 0:
+        note = "it is on the winning side of the price, or already breached"
+        return Check("invalidation", False, level, bracket.entry, note)
+    nearest = bracket.entry - bracket.sign * bracket.risk * NEAREST_INVALIDATION
+    return Check("invalidation", False, level, nearest, "it is nearer than half way to the stop")

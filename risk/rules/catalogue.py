@@ -1,0 +1,54 @@
+"""Every rule, in the order that it is asked. To add one, write a function and list it here.
+
+A rule bears its function's name, and its docstring is what `tribunal why` prints. It returns
+None where it does not apply.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from domain.analysis.decision import Check
+from risk.breakers import BREAKERS
+from risk.entry.case import Case
+from risk.entry.sizing import Cap, Stake, min_size
+from risk.rules import argument, caps, inputs, limits, merit
+
+Rule: TypeAlias = Callable[[Case], Check | None]
+
+ARGUMENT: tuple[Rule, ...] = (
+    argument.stale,
+    argument.claims,
+    argument.undefended,
+    argument.spot_short,
+    argument.drift,
+    argument.invalidation,
+)
+
+ENTRY: tuple[Rule, ...] = (
+    merit.unproven,
+    limits.spread,
+    merit.ev,
+    merit.min_rr,
+    limits.positions,
+    limits.cooldown,
+    limits.trades_per_day,
+    limits.liquidation,
+)
+
+CAPS: tuple[Callable[[Case, Stake], Cap | None], ...] = (
+    caps.kelly,
+    caps.loss_at_stop,
+    caps.notional,
+    caps.leverage,
+    caps.buying_power,
+    caps.depth,
+    caps.open_risk,
+    caps.side_risk,
+)
+
+_INPUTS = (inputs.verdict, inputs.atr, inputs.bracket)
+
+DESCRIPTIONS: dict[str, str] = {
+    rule.__name__: rule.__doc__ or ""
+    for rule in (*_INPUTS, *ARGUMENT, *ENTRY, *CAPS, min_size, *BREAKERS)
+}

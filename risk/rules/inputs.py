@@ -1,0 +1,29 @@
+"""What must hold before a verdict can become a forecast at all."""
+
+from math import inf
+
+from domain.analysis.decision import Check
+from risk.entry.bracket import Bracket
+from risk.entry.proposal import Proposal
+
+
+def verdict(proposal: Proposal) -> Check | None:
+    """The verdict needs a probability from 0 to 1, and a stop and a target above zero."""
+    said = proposal.verdict
+    if 0 <= said.probability <= 1 and 0 < said.stop_atr < inf and 0 < said.target_atr < inf:
+        return None
+    note = f"probability {said.probability}, stop {said.stop_atr} ATR, target {said.target_atr} ATR"
+    return Check("verdict", False, 1, 0, note)
+
+
+def atr(proposal: Proposal) -> Check | None:
+    """Stops are measured in ATR, so the market needs enough history and some movement."""
+    if proposal.book.mid * 1e-9 < proposal.reading.atr < inf:
+        return None
+    return Check("atr", False, 0, 0, "too few candles, or a flat market")
+
+
+def bracket(prices: Bracket, resting_stop: float) -> Check | None:
+    """The stop and the target must be prices above zero."""
+    lowest = min(prices.target, resting_stop)
+    return None if lowest > 0 else Check("bracket", False, lowest, 0)

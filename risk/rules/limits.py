@@ -1,0 +1,55 @@
+"""Whether the market and the account can take another position, of any size."""
+
+from domain.analysis.decision import Check
+from domain.time import DAY, duration
+from risk.entry.case import Case
+
+MAINTENANCE_MARGIN = 0.025
+"""Assumed of every perpetual. The large coins need less."""
+
+LIQUIDATION_CLEARANCE = 2.0
+
+
+def spread(case: Case) -> Check:
+    """The spread must be narrow (as a fraction of the price)."""
+    observed, limit = case.proposal.book.spread, case.settings.max_spread
+    if observed < 0:
+        return Check("spread", False, observed, 0, "the book is crossed")
+    return Check("spread", observed <= limit, observed, limit)
+
+
+def positions(case: Case) -> Check:
+    """Only so many positions may be open, counting this one."""
+    count, limit = len(case.positions) + 1, case.settings.max_positions
+    return Check("positions", count <= limit, count, limit)
+
+
+def cooldown(case: Case) -> Check | None:
+    """Some time must pass between leaving a symbol and entering it again (in candles)."""
+    proposal, limit = case.proposal, case.settings.cooldown_candles
+    left_at = case.account.last_exit.get(proposal.instrument.symbol)
+    if left_at is None or not case.settings.breakers:
+        return None
+    waited = max(proposal.now - left_at, 0) / duration(proposal.analyst.timeframe)
+    return Check("cooldown", waited >= limit, waited, limit)
+
+
+def trades_per_day(case: Case) -> Check | None:
+    """Only so many entries may be made in a UTC day, counting this one."""
+    if not case.settings.breakers:
+        return None
+    account, limit = case.account, case.settings.max_trades_per_day
+    count = 1 + (account.day_entries if account.day >= case.proposal.now // DAY else 0)
+    return Check("trades_per_day", count <= limit, count, limit)
+
+
+def liquidation(case: Case) -> Check | None:
+    """Liquidation must lie well beyond the resting stop (as a multiple of its distance)."""
+    if case.proposal.instrument.spot:
+        return None
+    entry = case.bracket.entry
+    # An isolated position is liquidated when its margin is down to the maintenance margin.
+    margin = 1 / case.settings.leverage - MAINTENANCE_MARGIN
+    distance = entry * margin / (1 - case.bracket.sign * MAINTENANCE_MARGIN)
+    multiple = distance / abs(entry - case.resting_stop)
+    return Check("liquidation", multiple >= LIQUIDATION_CLEARANCE, multiple, LIQUIDATION_CLEARANCE)

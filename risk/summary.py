@@ -1,0 +1,117 @@
+"""The account and the record in one object, as `report`, `replay` and `demo` print it."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from domain.analysis.forecast import Forecast, Standing
+from domain.analysis.verdict import AnalystId
+from domain.trading.account import Account
+from domain.trading.trade import Trade
+from risk.record.state import result_after_costs
+from risk.record.trust import PRIOR_TRUST, PROOF_FORECASTS
+
+
+class Summary(Struct, frozen=True):
+    """Money is in the quote currency, over closed trades. `max_drawdown` is a fraction.
+
+    `net_pnl` and `net_r` are after fees and funding; `net_after_model` after the model's bill too.
+    `management_r` is what `compared` trades made beyond their forecasts left alone.
+    From `trust` on, the figures are the latest analyst's, over all its scored forecasts: a win
+    rate counts one that ended between stop and target in proportion. `regret_r` is what its
+    holds passed up, and `score_r` its trades' result less that.
+    """
+
+    candles: int
+    verdicts: int
+    errors: int
+    trades: int
+    wins: int
+    capital: float
+    net_pnl: float
+    fees: float
+    funding: float
+    model_cost: float
+    net_after_model: float
+    net_r: float
+    max_drawdown: float
+    refusals: dict[str, int]
+    management_r: float
+    compared: int
+    trust: float
+    scored: int
+    claimed_win_rate: float | None
+    realised_win_rate: float | None
+    no_skill_win_rate: float | None
+    brier: float | None
+    brier_no_skill: float | None
+    regret_r: float
+    missed: int
+    score_r: float
+    edge: str
+    standings: tuple[Standing, ...]
+
+
+def summarise(
+    account: Account,
+    standings: Sequence[Standing],
+    trades: Iterable[Trade],
+    traded_forecasts: Iterable[Forecast],
+) -> Summary:
+    """The first standing is taken as the latest analyst's."""
+    latest = standings[0] if standings else Standing(AnalystId("", "", ""), PRIOR_TRUST, 0.0)
+    closed = [(t, t.net_r) for t in trades if t.closed_at is not None and t.fills]
+    left_alone = {f.id: result_after_costs(f, f.score) for f in traded_forecasts if f.score}
+    added = [net_r - left_alone[trade.id] for trade, net_r in closed if trade.id in left_alone]
+    own_r = sum((net_r for trade, net_r in closed if trade.analyst == latest.analyst), 0.0)
+    return Summary(
+        candles=account.candles,
+        verdicts=account.verdicts,
+        errors=account.errors,
+        trades=account.trades,
+        wins=account.wins,
+        capital=float(account.capital),
+        net_pnl=float(account.net_pnl),
+        fees=float(account.fees),
+        funding=float(account.funding),
+        model_cost=float(account.model_cost),
+        net_after_model=float(account.net_pnl - account.model_cost),
+        net_r=account.net_r,
+        max_drawdown=account.max_drawdown,
+        refusals=dict(sorted(account.refusals.items(), key=lambda item: -item[1])),
+        management_r=sum(added, 0.0),
+        compared=len(added),
+        trust=latest.trust,
+        scored=latest.scored,
+        claimed_win_rate=_mean(latest, "claimed"),
+        realised_win_rate=_mean(latest, "realised"),
+        no_skill_win_rate=_mean(latest, "no_skill"),
+        brier=latest.brier,
+        brier_no_skill=latest.brier_no_skill,
+        regret_r=latest.regret_r,
+        missed=latest.missed,
+        score_r=own_r - latest.regret_r,
+        edge=edge_sentence(latest),
+        standings=tuple(standings),
+    )
+
+
+def edge_sentence(standing: Standing) -> str:
+    """Whether the record shows an edge. It speaks of forecasts, not of profit."""
+    if not standing.scored:
+        return "There is no evidence of an edge yet: no forecast has been scored."
+    record = (
+        f"{standing.scored:,} scored forecasts, worth {standing.evidence:,.0f} independent "
+        "calls to enter,"
+    )
+    if standing.proven:
+        return f"There is evidence of an edge, before costs: {record} did too well for luck."
+    if standing.evidence < PROOF_FORECASTS:
+        return f"There is no evidence of an edge yet: {record} are too few to tell."
+    return f"There is no evidence of an edge: {record} did no better than luck can explain."
+
+
+def _mean(standing: Standing, column: str) -> float | None:
+    bands = standing.calibration
+    total: float = sum(band.count * getattr(band, column) for band in bands)
+    return total / sum(band.count for band in bands) if bands else None
