@@ -1,0 +1,110 @@
+"""The port between a debate and a language model."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any, Protocol, TypeAlias
+
+from msgspec import Struct
+
+from domain.analysis.decision import Usage
+from domain.errors import Unavailable
+
+Schema: TypeAlias = Mapping[str, Any]
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: Schema
+
+
+class ToolCall(Struct, frozen=True):
+    """`arguments` is JSON as the model wrote it, which may be no JSON at all."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Question(Struct, frozen=True):
+    """The image is a PNG."""
+
+    text: str
+    image: bytes | None = None
+
+
+class Reply(Struct, frozen=True):
+    """`fault` says why the text is unusable, as when it was cut off. It was paid for all the same.
+
+    `usage` is None where the server reported none. `echo` is what the server wants sent back
+    with the results of `tool_calls`, such as signed reasoning.
+    """
+
+    text: str
+    usage: Usage | None
+    tool_calls: tuple[ToolCall, ...] = ()
+    fault: str = ""
+    echo: dict[str, Any] = {}
+
+
+class ToolResult(Struct, frozen=True):
+    call_id: str
+    text: str
+
+
+Turn: TypeAlias = Question | Reply | ToolResult
+
+
+class Request(Struct, frozen=True):
+    """A tool that may not be called just now is still named, so that the prefix stays the same.
+
+    `sample` tells apart requests that are repeated on purpose.
+    """
+
+    system: str
+    turns: tuple[Turn, ...]
+    schema: Schema | None = None
+    tool: Tool | None = None
+    may_call: bool = False
+    sample: int = 0
+
+
+class ModelFailed(Unavailable):
+    """No reply. `billable` means that the server may have done the work all the same.
+
+    `retry_after` is the wait, in seconds, that the server asked for.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        transient: bool = False,
+        billable: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        self.billable = billable
+        self.retry_after = retry_after
+
+
+class ChatModel(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def manner(self) -> str:
+        """The settings that change how it answers, which are part of an analyst's identity."""
+
+    @property
+    def max_output_tokens(self) -> int: ...
+
+    def price(self, input_tokens: int, output_tokens: int) -> Decimal | None:
+        """Dollars, with nothing cached. None where the price is unknown."""
+
+    def recall(self, request: Request) -> Reply | None:
+        """A stored reply to the same request, which costs nothing now."""
+
+    async def ask(self, request: Request) -> Reply:
+        """One attempt, with no deadline of its own. Raises `ModelFailed`."""

@@ -1,0 +1,141 @@
+"""What an analyst is told of its own past: scale-free, bounded, and never from the future."""
+
+from collections import defaultdict, deque
+from statistics import fmean
+
+import numpy as np
+from msgspec import Struct
+
+from domain.analysis.decision import Decision, Outcome
+from domain.analysis.forecast import Forecast, Score
+from domain.analysis.verdict import AnalystId
+from domain.market.instrument import Side
+from domain.records import Notice, Record
+from domain.time import Millis, duration
+from domain.trading.trade import Trade
+
+FORECASTS = 2000
+TRADES = 100
+REFUSALS = 20
+"""How many of each are kept for an analyst, and so how many are worth replaying at start-up."""
+
+_SHOWN = 3
+
+
+class Precedent(Struct, frozen=True):
+    """A forecast whose whole horizon has passed."""
+
+    forecast: Forecast
+    score: Score
+
+
+class PostMortem(Struct, frozen=True):
+    id: str
+    closed_at: Millis
+    side: Side
+    candles_held: int
+    exit_reason: str
+    net_r: float
+    costs_r: float
+    thesis: str
+
+
+class Refusal(Struct, frozen=True):
+    time: Millis
+    side: Side
+    rule: str
+
+
+class Recollection(Struct, frozen=True):
+    """Newest first, except that `similar` is nearest first."""
+
+    similar: list[Precedent]
+    missed: list[Precedent]
+    refusals: list[Refusal]
+    post_mortems: list[tuple[PostMortem, Score | None]]
+    trades: int
+    wins: int
+    mean_r: float
+
+
+class _Past:
+    def __init__(self) -> None:
+        self.precedents: dict[str, Precedent] = {}
+        self.trades: dict[str, PostMortem] = {}
+        self.refusals: deque[Refusal] = deque(maxlen=REFUSALS)
+
+
+class Memory:
+    """A `Listener`. Give it scored forecasts, closed trades and refusals, oldest first."""
+
+    def __init__(self) -> None:
+        self._pasts: defaultdict[AnalystId, _Past] = defaultdict(_Past)
+
+    def __call__(self, record: Record | Notice) -> None:
+        match record:
+            case Forecast(score=Score() as score):
+                precedents = self._pasts[record.analyst].precedents
+                precedents[record.id] = Precedent(record, score)
+                if len(precedents) > FORECASTS:
+                    del precedents[next(iter(precedents))]
+            case Trade(closed_at=int(closed_at)) if record.risk:
+                trades = self._pasts[record.analyst].trades
+                trades[record.id] = _post_mortem(record, closed_at)
+                if len(trades) > TRADES:
+                    del trades[next(iter(trades))]
+            case Decision(outcome=Outcome.REFUSED, verdict=verdict) if verdict:
+                refusal = Refusal(record.decided_at, verdict.side, record.rule)
+                self._pasts[record.analyst].refusals.append(refusal)
+
+    def recall(self, analyst: AnalystId, situation: tuple[float, ...], now: Millis) -> Recollection:
+        past = self._pasts[analyst]
+        known = {key: p for key, p in past.precedents.items() if p.forecast.expires_at <= now}
+        precedents = list(reversed(known.values()))
+        trades = [trade for trade in reversed(past.trades.values()) if trade.closed_at <= now]
+        return Recollection(
+            similar=_nearest(precedents, situation),
+            missed=[p for p in precedents if p.score.regret_r > 0][:_SHOWN],
+            refusals=[r for r in reversed(past.refusals) if r.time <= now][:_SHOWN],
+            post_mortems=[
+                (trade, known[trade.id].score if trade.id in known else None)
+                for trade in trades[:_SHOWN]
+            ],
+            trades=len(trades),
+            wins=sum(trade.net_r > 0 for trade in trades),
+            mean_r=fmean(trade.net_r for trade in trades) if trades else 0.0,
+        )
+
+
+def _post_mortem(trade: Trade, closed_at: Millis) -> PostMortem:
+    return PostMortem(
+        trade.id,
+        closed_at,
+        trade.side,
+        (closed_at - trade.opened_at) // duration(trade.analyst.timeframe),
+        trade.exit_reason,
+        trade.net_r,
+        float((trade.fees + trade.funding) / trade.risk),
+        trade.thesis,
+    )
+
+
+def _nearest(precedents: list[Precedent], situation: tuple[float, ...]) -> list[Precedent]:
+    """Each value counts in its own standard deviations. Overlapping forecasts count as one."""
+    comparable = [p for p in precedents if len(p.forecast.situation) == len(situation)]
+    if not comparable or not situation:
+        return []
+    offsets = np.nan_to_num(np.array([p.forecast.situation for p in comparable]) - situation)
+    spread = offsets.std(axis=0)
+    distances = np.square(offsets / np.where(spread > 0, spread, 1)).sum(axis=1)
+    nearest: list[Precedent] = []
+    for row in distances.argsort(kind="stable"):
+        candidate = comparable[row]
+        if not any(_overlap(candidate.forecast, chosen.forecast) for chosen in nearest):
+            nearest.append(candidate)
+            if len(nearest) == _SHOWN:
+                break
+    return nearest
+
+
+def _overlap(a: Forecast, b: Forecast) -> bool:
+    return a.symbol == b.symbol and a.candle_close < b.expires_at and b.candle_close < a.expires_at
