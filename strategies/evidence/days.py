@@ -1,0 +1,72 @@
+"""The last 24 hours against the 30 closed days before: the regime, and the day's volume."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from domain.analysis.style import Regime
+from domain.market.candles import WINDOW, Candles, Floats
+from domain.time import DAY, duration
+from strategies.indicators.engine.program import Program
+from strategies.indicators.engine.series import VOLUME
+from strategies.indicators.engine.windows import mean, total
+from strategies.indicators.formulas.prices import TRUE_RANGE, span
+
+DAYS = 30
+UNUSUAL = 0.25
+"""How far from its average a range or a volume must be to earn a label."""
+
+
+class Day(NamedTuple):
+    """For each candle; NaN where history is too short."""
+
+    range: Floats
+    usual_range: Floats
+    volume: Floats
+    usual_volume: Floats
+
+
+@cache
+def _trailing(candles: int) -> Program:
+    return Program({"range": span(candles), "volume": total(VOLUME, candles)})
+
+
+@cache
+def _usual() -> Program:
+    # A plain mean, not Wilder's: 41 resampled days must give what years of them give.
+    return Program({"range": mean(TRUE_RANGE, DAYS), "volume": mean(VOLUME, DAYS)})
+
+
+def longer(candles: Candles, timeframe: str, given: Candles | None = None) -> Candles:
+    """The closed daily or weekly candles: those given, or else resampled."""
+    if given is not None and len(given) and len(candles):
+        return given.closed_by(candles.closed_at)
+    if duration(timeframe) % duration(candles.timeframe):
+        return Candles.from_rows(timeframe, [])
+    return candles.resample(timeframe)
+
+
+def measure_days(candles: Candles, daily: Candles) -> Day:
+    """Each row uses only the days that had closed when it did."""
+    length = duration(candles.timeframe)
+    if DAY % length:
+        daily = daily[:0]  # They could not be resampled in replay, which must agree with live.
+    closed = daily.time.searchsorted(candles.time + (length - DAY), "right")
+
+    def newest(values: Floats) -> Floats:
+        return np.concatenate(([np.nan], values))[closed]
+
+    usual = _usual()(daily)
+    if DAY // length > WINDOW:  # A window holds less than a day, so the last closed day serves.
+        day = {name: newest(values) for name, values in _trailing(1)(daily).items()}
+    else:
+        day = dict(_trailing(max(1, DAY // length))(candles))
+    return Day(day["range"], newest(usual["range"]), day["volume"], newest(usual["volume"]))
+
+
+def regime(day_range: float, usual: float) -> Regime:
+    """Normal when either is unknown."""
+    if day_range > usual * (1 + UNUSUAL):
+        return Regime.VOLATILE
+    return Regime.LOW if day_range < usual * (1 - UNUSUAL) else Regime.NORMAL

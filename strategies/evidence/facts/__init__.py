@@ -1,0 +1,1 @@
+"""Named values for prompts and claims, by source."""

@@ -1,0 +1,102 @@
+"""From a snapshot to the evidence that an analyst weighs."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+from msgspec import Struct
+
+from domain.analysis.decision import Fact
+from domain.analysis.style import Style
+from domain.analysis.verdict import Reading
+from domain.market.candles import WINDOW, Candles, Floats
+from domain.market.snapshot import Snapshot
+from domain.time import DAY, HOUR, WEEK, duration
+from strategies.evidence.channels import Channel
+from strategies.evidence.days import longer
+from strategies.evidence.facts import context, indicators, market, structure
+from strategies.evidence.facts.pairs import Pairs, known
+from strategies.evidence.levels import Level, Swing
+from strategies.evidence.readings import Readings
+from strategies.evidence.study import Study, study
+
+
+class Evidence(Struct, frozen=True):
+    """`series` and a swing's `row` are aligned with the snapshot's candles.
+
+    `close_channel` is fitted to closes, and `range_channel` to highs and lows.
+    """
+
+    facts: tuple[Fact, ...]
+    reading: Reading
+    series: Mapping[str, Floats]
+    swings: tuple[Swing, ...]
+    levels: tuple[Level, ...]
+    close_channel: Channel | None
+    range_channel: Channel | None
+
+
+def gather(snapshot: Snapshot, style: Style) -> Evidence:
+    """The snapshot must hold a candle. The style's lead comes first; the unknown is absent."""
+    candles = snapshot.candles
+    found = study(candles)
+    daily, weekly = longer(candles, "1d", snapshot.daily), snapshot.weekly
+    weekly = longer(daily if len(daily) else candles, "1w", weekly)
+    readings = Readings(candles, daily)
+
+    lead, rest = indicators.values(found.series, style.name)
+    facts = lead + known("candle", market.candle(candles)) + rest + indicators.events(found.series)
+    facts += known("labels", context.labels(readings.days, found.series["volume_ratio"]))
+    for group, pairs in (
+        *_structure(candles, found),
+        *_context(candles, daily, weekly),
+        *_market(snapshot),
+    ):
+        facts += known(group, pairs)
+    return Evidence(
+        tuple(facts),
+        readings[-1],
+        found.series,
+        found.swings,
+        found.levels,
+        found.close_channel,
+        found.range_channel,
+    )
+
+
+def _structure(candles: Candles, found: Study) -> Iterator[tuple[str, Pairs]]:
+    if found.close_channel and found.range_channel:
+        yield "channels", structure.channel("close_channel", found.close_channel)
+        yield "channels", structure.channel("range_channel", found.range_channel)
+    yield "levels", structure.swings(found.swings, len(candles) - 1)
+    yield "levels", structure.levels(found.levels, float(candles.close[-1]))
+    yield "levels", structure.retracements(candles)
+    if found.profile:
+        yield "levels", structure.profile(found.profile)
+
+
+def _context(candles: Candles, daily: Candles, weekly: Candles) -> Iterator[tuple[str, Pairs]]:
+    length = duration(candles.timeframe)
+    yield "levels", structure.pivots(daily if length < DAY else weekly)
+    if length < DAY:
+        yield "daily", context.timeframe("daily", daily)
+    if length < WEEK:
+        yield "weekly", context.timeframe("weekly", weekly)
+
+
+def _market(snapshot: Snapshot) -> Iterator[tuple[str, Pairs]]:
+    yield "market", market.contract(snapshot)
+    if snapshot.book:
+        yield "book", market.book(snapshot.book)
+    if snapshot.prints:
+        yield "flow", market.flow(snapshot.prints)
+
+
+def warm_up(progress: Callable[[str], None]) -> None:
+    """Compiles every kernel, or loads it from Numba's cache. `progress` is told what is next."""
+    price = 100 + np.sin(np.arange(WINDOW) / 7)
+    time = np.arange(WINDOW, dtype=np.int64) * HOUR
+    candles = Candles("1h", time, price, price + 1, price - 1, price, price)
+    progress("indicators")
+    Readings(candles)
+    progress("events, levels and channels")
+    study(candles)

@@ -1,0 +1,57 @@
+"""What the gate needs of the evidence, for every candle of a history at once."""
+
+from functools import cache
+
+import numpy as np
+
+from domain.analysis.verdict import Reading
+from domain.market.candles import Candles, Floats
+from strategies.evidence.days import longer, measure_days, regime
+from strategies.indicators.engine.program import Program
+from strategies.indicators.engine.series import CLOSE, ratio
+from strategies.indicators.formulas.momentum import macd, rsi
+from strategies.indicators.formulas.statistics import zscore
+from strategies.indicators.formulas.trend import adx, sma
+from strategies.indicators.formulas.volatility import atr
+from strategies.indicators.formulas.volume import cmf
+
+SITUATION = {
+    "trend": ratio((CLOSE - sma(50)) / 3, atr()),
+    "rsi": (rsi() - 50) / 12,
+    "macd": ratio(5 * macd()[2], atr()),
+    "flow": 8 * cmf(),
+    "stretch": zscore() / 1.3,
+    "strength": (adx()[0] - 25) / 10,
+}
+"""Free of the price's scale, and each spread about one either side of zero, so that distances
+between situations weigh them alike."""
+
+HISTORY = max(series.node.start for series in SITUATION.values()) + 1
+"""How many candles a situation needs."""
+
+
+@cache
+def _program() -> Program:
+    return Program({"atr": atr(), **SITUATION})
+
+
+class Readings:
+    """No row depends on a later one. `daily` defaults to the candles resampled."""
+
+    def __init__(self, candles: Candles, daily: Candles | None = None) -> None:
+        table = _program()(candles)
+        self.days = measure_days(candles, longer(candles, "1d", daily))
+        self._rows = np.column_stack(
+            [candles.close, table["atr"], self.days.range, self.days.usual_range]
+            + [table[name] for name in SITUATION]
+        )
+
+    @property
+    def situations(self) -> Floats:
+        """A row for each candle, in the order of `SITUATION`."""
+        return self._rows[:, 4:]
+
+    def __getitem__(self, row: int) -> Reading:
+        close, atr, day_range, usual, *situation = self._rows[row].tolist()
+        known = row % len(self._rows) >= HISTORY - 1
+        return Reading(close, atr, regime(day_range, usual), tuple(situation) if known else ())

@@ -1,0 +1,26 @@
+"""Everything computed from the trading timeframe's candles alone."""
+
+from msgspec import Struct
+
+from domain.market.candles import Candles
+from strategies.evidence.channels import Channel, fit_channels
+from strategies.evidence.levels import Level, Profile, Swing, cluster, find_swings, volume_profile
+from strategies.indicators.catalogue import compute_all
+from strategies.indicators.engine.program import Table
+
+
+class Study(Struct, frozen=True):
+    series: Table
+    swings: tuple[Swing, ...]
+    levels: tuple[Level, ...]
+    profile: Profile | None
+    close_channel: Channel | None
+    range_channel: Channel | None
+
+
+def study(candles: Candles) -> Study:
+    series = compute_all(candles)
+    swings = find_swings(candles, series)
+    levels = cluster(swings, float(series["atr_14"][-1])) if swings else ()
+    channels = fit_channels(candles) or (None, None)
+    return Study(series, swings, levels, volume_profile(candles), *channels)

@@ -1,0 +1,1 @@
+"""Every indicator, declared once as a formula and computed by Numba kernels."""

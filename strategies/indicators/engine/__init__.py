@@ -1,0 +1,1 @@
+"""From formulas to numbers: series, windows over them, their program and its kernels."""
