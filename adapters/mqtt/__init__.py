@@ -1,0 +1,1 @@
+"""State, events and commands over MQTT."""

@@ -1,0 +1,1 @@
+"""The SQL database: SQLite by default, PostgreSQL by URL."""

@@ -1,0 +1,3 @@
+from daemon.cli.app import main
+
+main()

@@ -1,0 +1,32 @@
+"""`tribunal init`."""
+
+import typer
+
+from daemon.cli.options import Config, Overrides
+from domain.errors import BadInput
+
+app = typer.Typer()
+
+
+@app.command()
+def init(config: Config = None, overrides: Overrides = None) -> None:
+    """Write a commented settings file, with any --set in force. Never overwrites."""
+    from daemon.settings.files import DEFAULT
+    from daemon.settings.load import checked_overrides
+    from daemon.settings.manual import commented_file
+
+    path = config or DEFAULT
+    text = commented_file(f"{path.stem}.keys.toml", checked_overrides(overrides or []))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError as error:
+        raise BadInput(
+            f"{error.filename} exists, and was left as it is. Name another with --config."
+        ) from error
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
+    flag = f" --config {path}" if config else ""
+    typer.echo(f"Wrote {path}. Edit it, check it with `tribunal doctor{flag}`,")
+    typer.echo(f"then trade on paper with `tribunal run{flag}`.")

@@ -1,0 +1,45 @@
+"""Making text safe to show: no secrets, and no control codes."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, unquote
+
+MASK = "[redacted]"
+SHORTEST = 6
+"""Masking anything shorter would shred ordinary words and numbers."""
+
+_TOKEN = re.compile(r"[\w-]{16,}")
+_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_LABELLED = re.compile(
+    r"""(?i)((?:signature|x-bapi-sign|api[-_]?key|listen_?key|secret|password|authorization)"""
+    r"""\\?["']?(?:=|:\s*\\?["'])(?:bearer\s)?|\bbearer\s)[\w.~+/=%-]{8,}"""
+)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# One list for the process, as its logs and its terminal are one. Longest first.
+_secrets: list[str] = []
+
+
+def conceal(secrets: Iterable[str]) -> None:
+    """From now on `redact` masks these, and the passwords and tokens inside those that are URLs."""
+    found = set(_secrets)
+    for secret in secrets:
+        parts = [secret, *_PASSWORD.findall(secret)]
+        if "://" in secret:
+            parts += _TOKEN.findall(secret)
+        for part in parts:
+            found |= {part, quote(part, safe=""), unquote(part), repr(part)[1:-1]}
+    _secrets[:] = sorted((part for part in found if len(part) >= SHORTEST), key=len, reverse=True)
+
+
+def redact(text: str) -> str:
+    """Also masks what is derived from a secret or issued for one, such as a signature."""
+    for secret in _secrets:
+        text = text.replace(secret, MASK)
+    text = _PASSWORD.sub(lambda url: url[0].replace(f":{url[1]}@", f":{MASK}@"), text)
+    return _LABELLED.sub(rf"\1{MASK}", text)
+
+
+def printable(text: str, *, lines: bool = False) -> str:
+    """Control codes become spaces, so that outside text cannot drive a terminal or forge a line."""
+    return _CONTROL.sub(lambda code: "\n" if lines and code[0] == "\n" else " ", text)

@@ -1,0 +1,143 @@
+"""Settings from the file, its keys file, the environment and `--set`. The last one wins."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import EnvSettingsSource
+
+from daemon.logs.redaction import conceal
+from daemon.settings import files
+from daemon.settings.fields import fields, is_path, is_secret, nearest, sections, typed
+from daemon.settings.root import Settings
+from domain.errors import BadInput
+
+PREFIX = "TRIBUNAL_"
+MAX_PROBLEMS = 10
+
+
+class Given(NamedTuple):
+    key: str
+    value: Any
+    origin: str
+
+
+def load_settings(config: Path | None = None, overrides: Sequence[str] | None = None) -> Settings:
+    """Raises `BadInput` that lists the problems, each with where it was written."""
+    overridden = map(_from_override, overrides or ())
+    return _validate([*_from_files(config), *_from_environment(), *overridden])
+
+
+def checked_overrides(overrides: Sequence[str]) -> dict[str, Any]:
+    """The values that `--set` alone gives, by dotted key, for writing into a new file."""
+    given = [_from_override(override) for override in overrides]
+    settings = _validate(given)
+    for key, _, _ in given:
+        if is_secret(fields()[key]):
+            raise BadInput(f"{key} is a secret. Put it in the keys file, or in {variable(key)}.")
+    return {key: attrgetter(key)(settings) for key, _, _ in given}
+
+
+def _validate(given: list[Given]) -> Settings:
+    if unknown := [item for item in given if item.key not in fields()]:
+        raise _refusal([_unknown(item) for item in unknown[:MAX_PROBLEMS]])
+    values: dict[str, Any] = {}
+    for key, value, _ in given:
+        *parents, name = key.split(".")
+        table = values
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[name] = value
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        problems = [_invalid(details, given) for details in error.errors(include_input=False)]
+    else:
+        conceal(settings.secrets())
+        return settings
+    raise _refusal(problems)
+
+
+def variable(key: str) -> str:
+    return PREFIX + key.upper().replace(".", "__")
+
+
+def _from_files(config: Path | None) -> Iterator[Given]:
+    path = files.locate(config)
+    if path and (state := files.instance_state(path)):
+        yield Given("state_dir", state, str(path))
+    for source in filter(None, (path, files.keys_file(path or files.DEFAULT))):
+        values, lines = files.read(source)
+        for key, value in _flatten(values):
+            line = lines.get(key) or lines.get(key.rpartition(".")[0])
+            if is_path(key) and isinstance(value, str) and value:
+                # Relative to the file, so that every working directory finds the same state.
+                value = value if value.startswith("~") else str(source.parent / value)
+            yield _given(key, value, f"{source}, line {line}" if line else str(source), text=False)
+
+
+def _from_environment() -> Iterator[Given]:
+    for key, value in _flatten(EnvSettingsSource(Settings)()):
+        yield _given(key, value, variable(key), text=True)
+    # The library passes over a misspelt section. Docker's TRIBUNAL_PORT is no such thing.
+    for name in os.environ:
+        key = name.removeprefix(PREFIX).lower().replace("__", ".")
+        known = key.split(".")[0] in Settings.model_fields
+        if name.startswith(PREFIX) and not known and ("." in key or _looks_like_a_key(key)):
+            yield Given(key, None, name)
+
+
+def _looks_like_a_key(name: str) -> bool:
+    return name in {key.replace(".", "_") for key in fields()}
+
+
+def _from_override(override: str) -> Given:
+    key, equals, value = override.partition("=")
+    if not equals:
+        raise BadInput("--set takes section.key=value, such as --set market.style=swing.")
+    return _given(key.strip(), value, "--set", text=True)
+
+
+def _given(key: str, value: Any, origin: str, *, text: bool) -> Given:
+    return Given(key, typed(key, value, text=text) if key in fields() else value, origin)
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        key = prefix + name
+        if isinstance(value, dict) and (key in sections() or (value and not prefix)):
+            yield from _flatten(value, f"{key}.")
+        else:
+            yield key, value
+
+
+def _unknown(item: Given) -> str:
+    guess = nearest(item.key)
+    if guess and item.origin.startswith(PREFIX):
+        guess = variable(guess)
+    cure = f"Did you mean {guess}?" if guess else "`tribunal init` writes a file that lists them."
+    what = "is a section, not a setting" if item.key in sections() else "is not a setting"
+    return f"{item.origin}: {item.key[:80]} {what}. {cure}"
+
+
+def _invalid(details: ErrorDetails, given: list[Given]) -> str:
+    place = ".".join(map(str, details["loc"]))
+    # A rule may blame a whole section, or one item inside a value.
+    blamed = [g for g in given if f"{place}.".startswith(f"{g.key}.")]
+    origins = [g.origin for g in blamed or given if blamed or g.key.startswith(f"{place}.")]
+    message = details["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    message = message.replace("Tuple", "the list").replace("tuple", "list")
+    message = message.replace(" after validation", "").rstrip(".")
+    if details["type"] == "extra_forbidden":
+        message = f"{details['loc'][-1]} is not a setting"
+    return (
+        ": ".join(filter(None, [*origins[-1:], blamed[0].key if blamed else place, message])) + "."
+    )
+
+
+def _refusal(problems: list[str]) -> BadInput:
+    return BadInput("\n".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS]))

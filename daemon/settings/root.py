@@ -1,0 +1,110 @@
+"""Every section, under the name that it has in the file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+from platformdirs import user_state_path
+from pydantic import BaseModel, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from adapters.alerts.settings import AlertSettings
+from adapters.exchange.settings import ExchangeSettings
+from adapters.feeds.settings import FeedSettings
+from adapters.model.settings import ModelSettings
+from adapters.mqtt.settings import MqttSettings
+from adapters.store.settings import StoreSettings
+from daemon.dashboard.settings import DashboardSettings
+from daemon.logs.settings import LogSettings
+from daemon.settings.sections import MarketSettings, PaperSettings
+from domain.analysis.style import STYLES, Style
+from domain.errors import BadInput
+from domain.trading.account import Mode
+from strategies.charts.settings import ChartSettings
+from strategies.debate.settings import DebateSettings
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TRIBUNAL_",
+        env_nested_delimiter="__",
+        enable_decoding=False,
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+    )
+
+    state_dir: Path = Field(default_factory=lambda: user_state_path("tribunal"))
+    """Holds the databases and logs. Default: ~/.local/state/tribunal on Linux."""
+
+    exchange: ExchangeSettings = ExchangeSettings()
+    market: MarketSettings = MarketSettings()
+    paper: PaperSettings = PaperSettings()
+    model: ModelSettings = ModelSettings()
+    debate: DebateSettings = DebateSettings()
+    chart: ChartSettings = ChartSettings()
+    feeds: FeedSettings = FeedSettings()
+    dashboard: DashboardSettings = DashboardSettings()
+    alerts: AlertSettings = AlertSettings()
+    mqtt: MqttSettings = MqttSettings()
+    store: StoreSettings = StoreSettings()
+    logs: LogSettings = LogSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """`load_settings` layers the sources, so that an error can say which one was wrong."""
+        return (init_settings,)
+
+    @field_validator("state_dir")
+    @classmethod
+    def _from_home(cls, path: Path) -> Path:
+        try:
+            return path.expanduser().absolute()
+        except RuntimeError:
+            raise ValueError("that user's home directory is unknown; write the full path") from None
+
+    @property
+    def style(self) -> Style:
+        style = STYLES[self.market.style]
+        return replace(style, timeframe=self.market.timeframe or style.timeframe)
+
+    def account(self, mode: Mode) -> str:
+        """Whose books a mode keeps: `paper`, `live`, or `demo` for a venue's demo account."""
+        return mode
+
+    def directory(self, mode: Mode) -> Path:
+        return self.state_dir / self.account(mode)
+
+    def make_directory(self, mode: Mode) -> Path:
+        """Only its owner may enter it, which is what guards the control socket."""
+        directory = self.directory(mode)
+        try:
+            directory.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(
+                f"Cannot make {directory}: {error.strerror}. Set state_dir to a writable place."
+            ) from error
+        return directory
+
+    def secrets(self) -> list[str]:
+        return list(_secrets_in(self))
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    match value:
+        case SecretStr():
+            yield value.get_secret_value()
+        case BaseModel():
+            yield from _secrets_in(vars(value))
+        case dict():
+            yield from _secrets_in(list(value.values()))
+        case list() | tuple():
+            for item in value:
+                yield from _secrets_in(item)
