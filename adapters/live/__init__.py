@@ -1,0 +1,1 @@
+"""Real orders through ccxt. What differs between venues is in `dialects`."""
