@@ -13,6 +13,7 @@ from domain.errors import TribunalError
 
 COMMANDS: list[str] = [
     "init",
+    "chart",
 ]
 
 

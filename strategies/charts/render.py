@@ -1,0 +1,148 @@
+"""The three views of a snapshot, as 1920×1080 PNG. The same input gives the same bytes."""
+
+from collections.abc import Callable
+from itertools import chain
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+
+from domain.market.candles import Candles, Floats
+from domain.market.snapshot import Snapshot
+from domain.money import plain
+from strategies.charts.axes import compact, padded, value_ticks
+from strategies.charts.canvas import Canvas, Ink
+from strategies.charts.panel import Panel
+from strategies.charts.settings import ChartSettings, View
+from strategies.charts.sheet import BOTTOM, Sheet
+from strategies.evidence.channels import fit_channels
+from strategies.evidence.gather import Evidence
+
+_AVERAGES = {20: Ink.YELLOW, 50: Ink.ORANGE, 100: Ink.VIOLET, 200: Ink.BLUE}
+_STRIP, _STRIP_GAP = 106, 8
+
+
+class _Curve(NamedTuple):
+    name: str
+    values: Floats
+    ink: Ink
+    write: Callable[[float], str]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        last = float(self.values[-1])
+        return self.name, "n/a" if isnan(last) else self.write(last)
+
+
+def render(
+    view: View,
+    snapshot: Snapshot,
+    evidence: Evidence,
+    settings: ChartSettings,
+    masked: bool = False,
+) -> bytes:
+    """`masked` leaves out the symbol and the dates."""
+    return draw(view, snapshot, evidence, settings, masked).png()
+
+
+def draw(
+    view: View, snapshot: Snapshot, evidence: Evidence, settings: ChartSettings, masked: bool
+) -> Canvas:
+    name = None if masked else snapshot.instrument.symbol
+    match view:
+        case "main":
+            return _main(snapshot.candles, evidence, settings.main_candles, name)
+        case "pattern":
+            return _pattern(snapshot.candles, evidence, settings.pattern_candles, name)
+        case "trend":
+            return _trend(snapshot.candles[-settings.trend_candles :], name)
+
+
+def _main(history: Candles, evidence: Evidence, count: int, name: str | None) -> Canvas:
+    candles, series = history[-count:], evidence.series
+    averages = [
+        _Curve(f"SMA {length}", series[f"sma_{length}"][-count:], ink, _estimate)
+        for length, ink in _AVERAGES.items()
+    ]
+    volume = _Curve("Volume", candles.volume, Ink.GREY, compact)
+    rsi = _Curve("RSI 14", series["rsi_14"][-count:], Ink.VIOLET, "{:.1f}".format)
+    cmf = _Curve("CMF 20", series["cmf_20"][-count:], Ink.BLUE, "{:z.3f}".format)
+    # OBV's level depends on where the history begins. Its change does not.
+    totals = series["obv"][-count:]
+    obv = _Curve("OBV change", totals - totals[0], Ink.YELLOW, compact)
+
+    keys = chain.from_iterable(curve.key for curve in (*averages, volume, rsi, cmf, obv))
+    sheet = Sheet(candles, name, keys, BOTTOM - 4 * _STRIP)
+    for average in averages:
+        sheet.prices.key(*average.key, average.ink)
+        sheet.prices.line(average.values, average.ink)
+    sheet.draw_candles()
+    sheet.draw_swings(evidence.swings, len(history) - len(candles))
+
+    _volume(sheet, 3, volume)
+    _strip(sheet, 2, rsi, 0, 100, guides=(30, 70)).line(rsi.values, rsi.ink)
+    for place, curve in (1, cmf), (0, obv):
+        low, high = (extreme.reduce(curve.values, initial=0) for extreme in (np.fmin, np.fmax))
+        _strip(sheet, place, curve, *padded(low, high, 0.1)).line(curve.values, curve.ink)
+    return sheet.canvas
+
+
+def _pattern(history: Candles, evidence: Evidence, count: int, name: str | None) -> Canvas:
+    candles = history[-count:]
+    volume = _Curve("Volume", candles.volume, Ink.GREY, compact)
+    sheet = Sheet(candles, name, volume.key, BOTTOM - _STRIP)
+    sheet.draw_candles()
+    sheet.draw_swings(evidence.swings, len(history) - len(candles))
+    _volume(sheet, 0, volume)
+    return sheet.canvas
+
+
+def _trend(candles: Candles, name: str | None) -> Canvas:
+    bounds = []
+    if channels := fit_channels(candles, len(candles)):
+        closes, ranges = channels
+        rows = np.arange(len(candles), dtype=np.float64)
+        bounds = [
+            _Curve(title, line.start + line.slope * rows, ink, _estimate)
+            for title, line, ink in (
+                ("High line", ranges.resistance, Ink.WHITE),
+                ("Close resistance", closes.resistance, Ink.RED),
+                ("Close support", closes.support, Ink.BLUE),
+                ("Low line", ranges.support, Ink.WHITE),
+            )
+        ]
+    keys = chain.from_iterable(bound.key for bound in bounds)
+    ends = [bound.values[end] for bound in bounds for end in (0, -1)]
+    sheet = Sheet(candles, name, keys, reach=ends)
+    sheet.draw_candles()
+    for bound in bounds:
+        sheet.prices.key(*bound.key, bound.ink)
+        sheet.prices.line(bound.values, bound.ink, 3)
+    return sheet.canvas
+
+
+def _volume(sheet: Sheet, place: int, volume: _Curve) -> None:
+    panel = _strip(sheet, place, volume, 0, volume.values.max() or 1)
+    panel.bars(sheet.candles, volume.values, np.zeros_like(volume.values), sheet.half_width, 9)
+
+
+def _strip(
+    sheet: Sheet, place: int, curve: _Curve, low: float, high: float, guides: tuple[int, ...] = ()
+) -> Panel:
+    """A small panel, `place` from the bottom."""
+    bottom = BOTTOM - place * _STRIP
+    panel = sheet.panel(bottom - _STRIP + _STRIP_GAP, bottom, low, high)
+    panel.key(*curve.key, curve.ink)
+    values = guides or _scale(low, high)
+    panel.axis([(value, compact(value)) for value in values], 4)
+    return panel
+
+
+def _scale(low: float, high: float) -> list[float]:
+    """Zero first, so that it is the one labelled where two would collide."""
+    values = (value for value, _ in value_ticks(low, high, 4))
+    return sorted((value for value in values if low < value < high), key=abs)
+
+
+def _estimate(price: float) -> str:
+    return plain(price, 6)
