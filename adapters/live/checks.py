@@ -1,0 +1,49 @@
+"""What must hold of the account before the first order. Nothing here changes it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from adapters.live.contract import Contract
+from adapters.live.dialect import Dialect, Margin
+from domain.money import plain
+from domain.time import SECOND
+
+_WORST_SKEW = 5 * SECOND
+
+
+def margin_objection(contract: Contract, margin: Margin, leverage: int) -> str | None:
+    """The risk rules place liquidation by their own leverage. Cross margin is no nearer than
+    that while buying power is held to it, but isolated margin goes by the venue's setting.
+    """
+    if not margin.isolated or margin.leverage <= leverage:
+        return None
+    return (
+        f"{contract.symbol} is on isolated margin at {plain(margin.leverage)}x, so it could be "
+        f"liquidated nearer than the risk rules assume. Set it to {leverage}x on the "
+        "exchange, or to cross margin."
+    )
+
+
+def clock_objection(dialect: Dialect) -> str | None:
+    """Signing makes up for any skew, but candles and quotes are judged by our own clock."""
+    skew = dialect.line.skew
+    if abs(skew) <= _WORST_SKEW:
+        return None
+    return (
+        f"This machine's clock is {abs(skew) / SECOND:.1f} s {'ahead of' if skew > 0 else 'behind'}"
+        " the venue's. Set it by NTP: timedatectl set-ntp true."
+    )
+
+
+async def account_objections(
+    dialect: Dialect, symbols: Sequence[str], leverage: int, demo: bool
+) -> list[str]:
+    contracts = [dialect.contract(symbol) for symbol in symbols]
+    found = await dialect.objections(contracts)
+    margins = await asyncio.gather(*(dialect.margin(contract) for contract in contracts))
+    for contract, margin in zip(contracts, margins, strict=True):
+        if objection := margin_objection(contract, margin, leverage):
+            found.append(objection)
+    if not demo and await dialect.can_withdraw():
+        found.append("The key can withdraw. Make one that can only read and trade.")
+    return found

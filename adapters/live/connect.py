@@ -1,0 +1,71 @@
+"""Opens a venue and its stream."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+
+from adapters.exchange.client import Keys, open_client
+from adapters.exchange.errors import translated
+from adapters.exchange.settings import ExchangeSettings
+from adapters.exchange.terms import instrument_of
+from adapters.live.checks import account_objections, clock_objection
+from adapters.live.dialect import Dialect
+from adapters.live.dialects.binance_spot import BinanceSpot
+from adapters.live.dialects.binance_usdm import BinanceUsdm
+from adapters.live.dialects.bybit import Bybit
+from adapters.live.stream import LiveStream
+from adapters.live.venue import LiveVenue
+from domain.errors import BadInput, Unavailable
+from domain.time import Clock
+
+DIALECTS: Mapping[str, type[Dialect]] = {
+    "binanceusdm": BinanceUsdm,
+    "binance": BinanceSpot,
+    "bybit": Bybit,
+}
+
+
+@asynccontextmanager
+async def connect(
+    exchange: ExchangeSettings,
+    keys: Keys,
+    clock: Clock,
+    *,
+    demo: bool,
+    symbols: Sequence[str],
+    held: Sequence[str],
+    leverage: int | None,
+) -> AsyncIterator[tuple[LiveVenue, LiveStream]]:
+    """With a `leverage`, the account must be fit to enter `symbols` at it. Exits need no checks.
+
+    Prices are streamed for those and for the `held` ones, which may have left the settings.
+    """
+    kind = DIALECTS[exchange.id]
+    client = open_client(exchange, spot=kind.spot, keys=keys, demo=demo, streams=True)
+    try:
+        dialect = kind(client, clock)
+        with translated(client):
+            await client.load_markets()
+            await dialect.line.keep_time()
+            for symbol in symbols:
+                instrument_of(client, symbol)
+            if leverage is not None:
+                await _check(dialect, symbols, leverage, demo)
+        venue = LiveVenue(dialect, leverage)
+        listed = [symbol for symbol in held if symbol in client.markets]
+        yield venue, LiveStream(dialect, venue, list(dict.fromkeys([*symbols, *listed])))
+    finally:
+        await client.close()
+
+
+def refusal(reasons: Sequence[str]) -> str:
+    return "\n  - ".join(["Live trading cannot start:", *reasons])
+
+
+async def _check(dialect: Dialect, symbols: Sequence[str], leverage: int, demo: bool) -> None:
+    account = await account_objections(dialect, symbols, leverage, demo)
+    clock = clock_objection(dialect)
+    if account:
+        raise BadInput(refusal([*account, clock] if clock else account))
+    if clock:
+        # Just after boot this mends itself, so it must not be an exit that stops restarts.
+        raise Unavailable(refusal([clock]))

@@ -1,0 +1,43 @@
+"""A market as the venue names and counts it."""
+
+from decimal import Decimal
+
+from msgspec import Struct
+
+from adapters.live.line import Row
+from domain.money import exact
+
+
+class Contract(Struct, frozen=True):
+    """`size` is the coins in one of the venue's units. `terms` is its entry in the market list."""
+
+    symbol: str
+    id: str
+    base: str
+    quote: str
+    size: Decimal
+    taker_fee: Decimal
+    terms: Row
+
+    @classmethod
+    def of(cls, market: Row) -> "Contract":
+        return cls(
+            market["symbol"],
+            market["id"],
+            market["baseId"],
+            market["quoteId"],
+            exact(market["contractSize"] or 1).normalize(),
+            exact(market["taker"]),
+            market["info"],
+        )
+
+    def coins(self, units: str) -> Decimal:
+        return Decimal(units) * self.size
+
+    def units(self, coins: Decimal) -> str:
+        return written(coins / self.size)
+
+
+def written(number: Decimal) -> str:
+    """Venues refuse an exponent, and zeros beyond their precision."""
+    return f"{number.normalize():f}"

@@ -1,0 +1,132 @@
+"""What one venue must supply. The rest of live trading is the same for all.
+
+Dialects call ccxt's raw routes, not its unified ones: amounts stay the exact decimals that the
+venue wrote, and no parameter is added, dropped or rounded on the way.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+from adapters.exchange.client import Client
+from adapters.live.contract import Contract
+from adapters.live.failures import Meanings
+from adapters.live.line import Endpoint, Line, Row
+from domain.time import Clock, Millis
+from domain.trading.order import Fill, Order, OrderReport, Payment, Update
+
+
+class Sought(NamedTuple):
+    """An order to look up. `conditional` marks a stop or a target."""
+
+    id: str
+    venue_id: str
+    conditional: bool
+
+
+class Holdings(NamedTuple):
+    """The signed position in coins, and the quote currency that is free for a new one."""
+
+    position: Decimal
+    free: Decimal
+
+
+class Margin(NamedTuple):
+    leverage: Decimal
+    isolated: bool
+
+
+class Print(NamedTuple):
+    """A public trade, at the venue's time."""
+
+    symbol: str
+    time: Millis
+    price: float
+
+
+Reader: TypeAlias = Callable[[Row], Iterable[Update | Print]]
+Call: TypeAlias = Callable[..., Awaitable[Any]]
+
+
+class Dialect(ABC):
+    """Calls raise ccxt's errors, or whatever a reply of the wrong shape causes. `since` is by the
+    venue's clock, a fill's time by ours. Listings hold every order on the market, ours or not.
+    """
+
+    spot: ClassVar[bool] = False
+    patience: ClassVar[Millis]
+    read_budget: ClassVar[tuple[int, Millis]]
+    """A weight for each window: under half the venue's limit, which market data shares."""
+    meanings: ClassVar[Meanings]
+    forced_prefixes: ClassVar[tuple[str, ...]] = ()
+    """How the client ids of the venue's own liquidation orders begin."""
+    trade_options: ClassVar[Mapping[str, object]] = {}
+    """What ccxt needs to stream public trades."""
+
+    def __init__(self, client: Client, clock: Clock) -> None:
+        self.client = client
+        self.line = Line(client, clock, self.meanings, *self.read_budget)
+
+    def contract(self, symbol: str) -> Contract:
+        return Contract.of(self.client.market(symbol))
+
+    def contract_named(self, market_id: str) -> Contract | None:
+        """None for a market that was listed after we started, and so is not ours."""
+        markets = self.client.markets_by_id.get(market_id)
+        return Contract.of(markets[0]) if markets else None
+
+    def caller(self, weight: int, urgent: bool) -> Call:
+        async def read(endpoint: Endpoint, **params: object) -> Any:
+            return await self.line.read(endpoint, weight, **params)
+
+        return self.line.send if urgent else read
+
+    @abstractmethod
+    async def place(self, contract: Contract, orders: Sequence[Order]) -> Update: ...
+
+    @abstractmethod
+    async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
+        """What the reply confirms."""
+
+    @abstractmethod
+    async def look_up(self, contract: Contract, order: Sought, urgent: bool) -> OrderReport:
+        """Raises `OrderNotFound`. An urgent look-up does not wait for the read budget."""
+
+    @abstractmethod
+    async def open_orders(self, contract: Contract) -> list[OrderReport]: ...
+
+    @abstractmethod
+    async def past_orders(self, contract: Contract, since: Millis) -> list[OrderReport]:
+        """May lag, and may show as open an order that has finished."""
+
+    @abstractmethod
+    async def fills(self, contract: Contract, since: Millis) -> list[Fill]: ...
+
+    async def payments(self, contract: Contract, since: Millis) -> list[Payment]:
+        return []
+
+    @abstractmethod
+    async def holdings(self, contract: Contract) -> Holdings: ...
+
+    async def margin(self, contract: Contract) -> Margin:
+        return Margin(Decimal(1), isolated=False)
+
+    async def prepare(self, contract: Contract) -> None:  # noqa: B027
+        """Refreshes whatever reading a fill depends on, so that a fill never waits for it."""
+
+    @abstractmethod
+    async def can_withdraw(self) -> bool:
+        """Whether the key can. Not asked of a demo account, which does not tell."""
+
+    @abstractmethod
+    async def objections(self, contracts: Sequence[Contract]) -> list[str]:
+        """What must change in the account or the markets before we trade, each with its cure."""
+
+    @abstractmethod
+    def readers(self) -> Mapping[str, Reader]:
+        """For each of ccxt.pro's message handlers that we replace, what reads its messages."""
+
+    def subscriptions(self) -> list[Awaitable[object]]:
+        """The ccxt.pro calls that open the private stream."""
+        return [self.client.watch_orders()]

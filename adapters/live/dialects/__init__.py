@@ -1,0 +1,1 @@
+"""One module a venue: its routes, fields and codes. `adapters.live.connect` lists them."""

@@ -1,0 +1,127 @@
+"""Binance spot. Resting orders lock their coins, so a stop and a target share them as an OCO."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any, ClassVar
+
+import ccxt.async_support as ccxt
+from msgspec.structs import replace
+
+from adapters.live.contract import Contract, written
+from adapters.live.dialect import Holdings, Reader, Sought
+from adapters.live.dialects.binance import PAGE, Binance, immediate, report, terms
+from adapters.live.line import Endpoint, Row, rows
+from domain.market.instrument import Side
+from domain.money import ZERO
+from domain.time import DAY, MINUTE, Millis
+from domain.trading.order import Fill, Order, OrderReport, Purpose, Update
+
+_TYPES = {Purpose.STOP: "STOP_LOSS", Purpose.TARGET: "TAKE_PROFIT"}
+_WINDOW = DAY - MINUTE
+
+
+class BinanceSpot(Binance):
+    spot = True
+    read_budget = (2800, MINUTE)
+    meanings: ClassVar = {
+        **Binance.meanings,
+        "would trigger immediately": ccxt.OrderImmediatelyFillable,
+        "relationship of the prices": ccxt.OrderImmediatelyFillable,
+    }
+
+    @property
+    def ticker_route(self) -> Any:
+        return self.client.public_get_ticker_24hr
+
+    async def place(self, contract: Contract, orders: Sequence[Order]) -> Update:
+        if len(orders) == 2:
+            return Update(contract.symbol, await self._place_pair(contract, *orders))
+        (order,) = orders
+        request = immediate(contract, order) | {"newOrderRespType": "FULL"}
+        if order.purpose in _TYPES:
+            request |= {"type": _TYPES[order.purpose], "stopPrice": written(order.price)}
+        reply = await self.line.send(self.client.private_post_order, **request)
+        common = {"orderId": reply["orderId"], "time": reply["transactTime"]}
+        fills = tuple(
+            self.fill(contract, row | common | {"id": row["tradeId"]}, order.side)
+            for row in reply.get("fills", ())
+        )
+        return Update(contract.symbol, (report(contract, reply),), fills)
+
+    async def _place_pair(
+        self, contract: Contract, stop: Order, target: Order
+    ) -> tuple[OrderReport, ...]:
+        request = terms(contract, stop) | {"newOrderRespType": "RESULT"}
+        for leg, order in (("below", stop), ("above", target)):
+            request[f"{leg}Type"] = _TYPES[order.purpose]
+            request[f"{leg}StopPrice"] = written(order.price)
+            request[f"{leg}ClientOrderId"] = order.id
+        reply = await self.line.send(self.client.private_post_orderlist_oco, **request)
+        return tuple(report(contract, row) for row in rows(reply["orderReports"]))
+
+    async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
+        route = self.client.private_delete_order
+        reply = await self.line.send(route, symbol=contract.id, origClientOrderId=order.id)
+        return [report(contract, row) for row in reply.get("orderReports", [reply])]
+
+    async def look_up(self, contract: Contract, order: Sought, urgent: bool) -> OrderReport:
+        # Cancelling frees a client id, so the venue's own is the surer one.
+        key = {"orderId": order.venue_id} if order.venue_id else {"origClientOrderId": order.id}
+        row = await self.caller(4, urgent)(self.client.private_get_order, symbol=contract.id, **key)
+        return replace(report(contract, row), id=order.id)
+
+    async def open_orders(self, contract: Contract) -> list[OrderReport]:
+        listed = await self.line.read(self.client.private_get_openorders, 6, symbol=contract.id)
+        return [report(contract, row) for row in rows(listed)]
+
+    async def past_orders(self, contract: Contract, since: Millis) -> list[OrderReport]:
+        listed = await self._listed(self.client.private_get_allorders, contract, since)
+        return [report(contract, row) for row in listed]
+
+    async def fills(self, contract: Contract, since: Millis) -> list[Fill]:
+        return [
+            self.fill(contract, row, Side.LONG if row["isBuyer"] else Side.SHORT)
+            for row in await self._listed(self.client.private_get_mytrades, contract, since)
+        ]
+
+    async def _listed(self, route: Endpoint, contract: Contract, since: Millis) -> list[Row]:
+        if self.line.now() - since > _WINDOW:
+            # The newest page usually reaches back far enough, and saves a request for each day.
+            newest = rows(await self.line.read(route, 20, symbol=contract.id, limit=PAGE))
+            if len(newest) < PAGE or min(int(row["time"]) for row in newest) < since:
+                return [row for row in newest if int(row["time"]) >= since]
+        return await self.history(route, 20, since, _WINDOW, symbol=contract.id)
+
+    async def holdings(self, contract: Contract) -> Holdings:
+        account = await self.line.read(self.client.private_get_account, 20, omitZeroBalances="true")
+        coins = free = ZERO
+        for row in rows(account["balances"]):
+            if row["asset"] == contract.base:
+                coins = Decimal(row["free"]) + Decimal(row["locked"])
+            elif row["asset"] == contract.quote:
+                free = Decimal(row["free"])
+        return Holdings(coins, free)
+
+    async def objections(self, contracts: Sequence[Contract]) -> list[str]:
+        return [
+            f"{contract.symbol} takes no market stop orders, so it cannot be protected. "
+            "Remove it from market.symbols."
+            for contract in contracts
+            if "STOP_LOSS" not in contract.terms["orderTypes"]
+        ]
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {
+            "handle_order_update": self._order_event,
+            "handle_trade": self.prints,
+            "handle_event_stream_terminated": _terminated,
+        }
+
+    def _order_event(self, event: Row) -> Iterator[Update]:
+        if contract := self.contract_named(event["s"]):
+            yield self.execution(contract, event, event["P"])
+
+
+def _terminated(_: Row) -> Iterator[Update]:
+    """ccxt tells no watcher of this, and leaves the socket open."""
+    raise ccxt.NetworkError("the venue ended the private stream")

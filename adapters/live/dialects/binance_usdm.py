@@ -1,0 +1,181 @@
+"""Binance USD-M perpetuals. Stops and targets are algo orders, with routes and ids of their own.
+
+One that triggers makes an ordinary order, its child. Only the child tells what was filled.
+"""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from msgspec.structs import replace
+
+from adapters.live.contract import Contract, written
+from adapters.live.dialect import Holdings, Margin, Reader, Sought
+from adapters.live.dialects.binance import SIDES, Binance, immediate, report, terms
+from adapters.live.line import Endpoint, Row, rows
+from domain.money import ZERO
+from domain.time import DAY, MINUTE, Millis
+from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
+
+_ALGO_TYPES = {Purpose.STOP: "STOP_MARKET", Purpose.TARGET: "TAKE_PROFIT_MARKET"}
+_ALGO_ENDS = {"CANCELED": Status.CANCELED, "EXPIRED": Status.CANCELED, "REJECTED": Status.REJECTED}
+_WINDOW = 7 * DAY - MINUTE
+_RETENTION = 88 * DAY
+
+
+class BinanceUsdm(Binance):
+    read_budget = (1100, MINUTE)
+    forced_prefixes = ("autoclose-", "adl_autoclose", "settlement_autoclose-")
+
+    @property
+    def ticker_route(self) -> Any:
+        return self.client.fapipublic_get_ticker_24hr
+
+    async def place(self, contract: Contract, orders: Sequence[Order]) -> Update:
+        (order,) = orders
+        reducing = {} if order.purpose is Purpose.ENTRY else {"reduceOnly": "true"}
+        if order.purpose not in _ALGO_TYPES:
+            request = immediate(contract, order) | reducing | {"newOrderRespType": "RESULT"}
+            reply = await self.line.send(self.client.fapiprivate_post_order, **request)
+            return Update(contract.symbol, (report(contract, reply),))
+        reply = await self.line.send(
+            self.client.fapiprivate_post_algoorder,
+            **terms(contract, order),
+            **reducing,
+            algoType="CONDITIONAL",
+            type=_ALGO_TYPES[order.purpose],
+            triggerPrice=written(order.price),
+            clientAlgoId=order.id,
+        )
+        return Update(contract.symbol, (_algo_report(contract, reply),))
+
+    async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
+        client, send = self.client, self.line.send
+        if order.purpose in _ALGO_TYPES:
+            reply = await send(client.fapiprivate_delete_algoorder, clientAlgoId=order.id)
+            return [OrderReport(reply["clientAlgoId"], Status.CANCELED)]
+        route = client.fapiprivate_delete_order
+        return [report(contract, await send(route, symbol=contract.id, origClientOrderId=order.id))]
+
+    async def look_up(self, contract: Contract, order: Sought, urgent: bool) -> OrderReport:
+        call, route = self.caller(1, urgent), self.client.fapiprivate_get_order
+        if not order.conditional:
+            return report(
+                contract, await call(route, symbol=contract.id, origClientOrderId=order.id)
+            )
+        row = await call(self.client.fapiprivate_get_algoorder, clientAlgoId=order.id)
+        algo = _algo_report(contract, row)
+        if not algo.venue_id:
+            return algo
+        child = report(contract, await call(route, symbol=contract.id, orderId=algo.venue_id))
+        return replace(algo, status=child.status, filled=child.filled)
+
+    async def open_orders(self, contract: Contract) -> list[OrderReport]:
+        plain, algos = await asyncio.gather(
+            self.line.read(self.client.fapiprivate_get_openorders, 1, symbol=contract.id),
+            self.line.read(self.client.fapiprivate_get_openalgoorders, 1, symbol=contract.id),
+        )
+        return _reports(contract, rows(plain), rows(algos))
+
+    async def past_orders(self, contract: Contract, since: Millis) -> list[OrderReport]:
+        plain, algos = await asyncio.gather(
+            self._listed(self.client.fapiprivate_get_allorders, contract, since),
+            self._listed(self.client.fapiprivate_get_allalgoorders, contract, since),
+        )
+        return _reports(contract, plain, algos)
+
+    async def fills(self, contract: Contract, since: Millis) -> list[Fill]:
+        listed = await self._listed(self.client.fapiprivate_get_usertrades, contract, since)
+        return [self.fill(contract, row, SIDES[row["side"]]) for row in listed]
+
+    async def payments(self, contract: Contract, since: Millis) -> list[Payment]:
+        route, wanted = self.client.fapiprivate_get_income, {"incomeType": "FUNDING_FEE"}
+        listed = await self.history(
+            route, 30, self._kept(since), _RETENTION + DAY, symbol=contract.id, **wanted
+        )
+        return [
+            Payment(str(r["tranId"]), self.line.local(r["time"]), -Decimal(r["income"]))
+            for r in listed
+        ]
+
+    async def _listed(self, route: Endpoint, contract: Contract, since: Millis) -> list[Row]:
+        return await self.history(route, 5, self._kept(since), _WINDOW, symbol=contract.id)
+
+    def _kept(self, since: Millis) -> Millis:
+        return max(since, self.line.now() - _RETENTION)
+
+    async def holdings(self, contract: Contract) -> Holdings:
+        positions, account = await asyncio.gather(
+            self.line.read(self.client.fapiprivatev3_get_positionrisk, 5, symbol=contract.id),
+            self.line.read(self.client.fapiprivatev3_get_account, 5),
+        )
+        free = {row["asset"]: row["availableBalance"] for row in rows(account["assets"])}
+        return Holdings(
+            sum((contract.coins(row["positionAmt"]) for row in rows(positions)), ZERO),
+            Decimal(free.get(contract.quote, 0)),
+        )
+
+    async def margin(self, contract: Contract) -> Margin:
+        route = self.client.fapiprivate_get_symbolconfig
+        (row,) = rows(await self.line.read(route, 5, symbol=contract.id))
+        return Margin(Decimal(row["leverage"]), row["marginType"].upper() == "ISOLATED")
+
+    async def objections(self, contracts: Sequence[Contract]) -> list[str]:
+        mode = await self.line.read(self.client.fapiprivate_get_positionside_dual, 30)
+        if mode["dualSidePosition"]:
+            return ["The account is in hedge mode. Set its position mode to one-way on Binance."]
+        return []
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {"handle_order_update": self._order_event, "handle_trade": self.prints}
+
+    def _order_event(self, message: Row) -> Iterator[Update]:
+        event = message["o"]
+        if not (contract := self.contract_named(event["s"])):
+            return
+        if message["e"] == "ALGO_UPDATE":
+            yield Update(contract.symbol, (_algo_event(contract, event),))
+            return
+        update = self.execution(contract, event, None)
+        forced = event["c"].startswith(self.forced_prefixes)
+        yield replace(update, fills=tuple(replace(f, liquidation=forced) for f in update.fills))
+
+
+def _algo_report(contract: Contract, row: Row) -> OrderReport:
+    """One that has triggered stays open until its child is heard from."""
+    return OrderReport(
+        row["clientAlgoId"],
+        _ALGO_ENDS.get(row["algoStatus"], Status.OPEN),
+        venue_id=str(row.get("actualOrderId") or ""),
+        quantity=contract.coins(row["quantity"]),
+        price=Decimal(row["triggerPrice"]),
+    )
+
+
+def _algo_event(contract: Contract, event: Row) -> OrderReport:
+    row = {
+        "clientAlgoId": event["caid"],
+        "algoStatus": event["X"],
+        "actualOrderId": event.get("ai"),
+        "quantity": event["q"],
+        "triggerPrice": event["tp"],
+    }
+    algo = replace(_algo_report(contract, row), reason=event.get("rm", ""))
+    if event["X"] != "FINISHED":
+        return algo
+    filled = contract.coins(event["aq"])
+    status = Status.FILLED if filled == algo.quantity else Status.CANCELED
+    return replace(algo, status=status, filled=filled)
+
+
+def _reports(contract: Contract, plain: list[Row], algos: list[Row]) -> list[OrderReport]:
+    """An algo order and its child make one report."""
+    children = {str(row["orderId"]): report(contract, row) for row in plain}
+    parents = []
+    for row in algos:
+        algo = _algo_report(contract, row)
+        if child := children.pop(algo.venue_id, None):
+            algo = replace(algo, status=child.status, filled=child.filled)
+        parents.append(algo)
+    return [*parents, *children.values()]

@@ -1,0 +1,239 @@
+"""Bybit linear perpetuals, on a unified account. Replies only acknowledge: the rest is read."""
+
+import asyncio
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import ClassVar
+
+import ccxt.async_support as ccxt
+
+from adapters.live.contract import Contract, written
+from adapters.live.dialect import Dialect, Holdings, Margin, Print, Reader, Sought
+from adapters.live.line import Endpoint, Row, rows
+from adapters.live.windows import by_window
+from domain.market.instrument import Side
+from domain.money import ZERO
+from domain.time import DAY, MINUTE, SECOND, Millis
+from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
+
+_STATUSES = {
+    "Created": Status.OPEN,
+    "New": Status.OPEN,
+    "PartiallyFilled": Status.OPEN,
+    "Untriggered": Status.OPEN,
+    "Triggered": Status.OPEN,
+    "Filled": Status.FILLED,
+    "Cancelled": Status.CANCELED,
+    "PartiallyFilledCanceled": Status.CANCELED,
+    "Deactivated": Status.CANCELED,
+    "Rejected": Status.REJECTED,
+}
+_FORCED = ("BustTrade", "AdlTrade", "Delivery")
+_NOT_FILLS = ("Funding", "Settle")
+_RISES, _FALLS = 1, 2
+_WINDOW = 7 * DAY - MINUTE
+_PAGE = 50
+
+
+class Bybit(Dialect):
+    # A request is good for 5 s, and the lists lag.
+    patience = 20 * SECOND
+    read_budget = (45, SECOND)
+    meanings: ClassVar = {
+        "10014": ccxt.DuplicateOrderId,
+        "110072": ccxt.DuplicateOrderId,
+        "110092": ccxt.OrderImmediatelyFillable,
+        "110093": ccxt.OrderImmediatelyFillable,
+    }
+
+    async def place(self, contract: Contract, orders: Sequence[Order]) -> Update:
+        (order,) = orders
+        buying = order.side is Side.LONG
+        request: Row = {"orderType": "Market", "reduceOnly": True}
+        if order.purpose is Purpose.ENTRY:
+            request = {"orderType": "Limit", "timeInForce": "IOC", "price": written(order.price)}
+        elif order.purpose is not Purpose.EXIT:
+            request |= {
+                "triggerPrice": written(order.price),
+                "triggerDirection": _RISES if buying == (order.purpose is Purpose.STOP) else _FALLS,
+                "triggerBy": "LastPrice",
+            }
+        reply = await self.line.send(
+            self.client.private_post_v5_order_create,
+            **_on(contract),
+            **request,
+            side="Buy" if buying else "Sell",
+            qty=contract.units(order.quantity),
+            positionIdx=0,
+            orderLinkId=order.id,
+        )
+        accepted = OrderReport(order.id, Status.OPEN, venue_id=reply["result"]["orderId"])
+        return Update(contract.symbol, (accepted,))
+
+    async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
+        route = self.client.private_post_v5_order_cancel
+        await self.line.send(route, **_on(contract), orderLinkId=order.id)
+        return []
+
+    async def look_up(self, contract: Contract, order: Sought, urgent: bool) -> OrderReport:
+        client, call = self.client, self.caller(1, urgent)
+        # The first forgets finished orders when Bybit restarts, and the second lags.
+        for route in (client.private_get_v5_order_realtime, client.private_get_v5_order_history):
+            if listed := _list(await call(route, **_on(contract), orderLinkId=order.id)):
+                return _report(contract, listed[0])
+        raise ccxt.OrderNotFound(order.id)
+
+    async def open_orders(self, contract: Contract) -> list[OrderReport]:
+        listed = await self._pages(self.client.private_get_v5_order_realtime, **_on(contract))
+        return [_report(contract, row) for row in listed]
+
+    async def past_orders(self, contract: Contract, since: Millis) -> list[OrderReport]:
+        listed = await self._history(self.client.private_get_v5_order_history, contract, since)
+        return [_report(contract, row) for row in listed]
+
+    async def fills(self, contract: Contract, since: Millis) -> list[Fill]:
+        listed = await self._history(self.client.private_get_v5_execution_list, contract, since)
+        return [self._fill(contract, row) for row in listed if row["execType"] not in _NOT_FILLS]
+
+    async def payments(self, contract: Contract, since: Millis) -> list[Payment]:
+        route = self.client.private_get_v5_execution_list
+        return [
+            self._payment(r)
+            for r in await self._history(route, contract, since, execType="Funding")
+        ]
+
+    async def _history(
+        self, route: Endpoint, contract: Contract, since: Millis, **params: object
+    ) -> list[Row]:
+        async def fetch(first: Millis, last: Millis) -> list[Row]:
+            return await self._pages(
+                route, **_on(contract), **params, startTime=first, endTime=last
+            )
+
+        return await by_window(fetch, since, self.line.now(), _WINDOW)
+
+    async def _pages(self, route: Endpoint, **params: object) -> list[Row]:
+        found: list[Row] = []
+        while True:
+            reply = await self.line.read(route, 1, **params, limit=_PAGE)
+            found += (page := _list(reply))
+            cursor = reply["result"].get("nextPageCursor")
+            if len(page) < _PAGE or not cursor or cursor == params.get("cursor"):
+                return found
+            params["cursor"] = cursor
+
+    async def _positions(self, contract: Contract) -> list[Row]:
+        route = self.client.private_get_v5_position_list
+        return _list(await self.line.read(route, 1, **_on(contract)))
+
+    async def _margin_mode(self) -> str:
+        reply = await self.line.read(self.client.private_get_v5_account_info, 1)
+        return str(reply["result"]["marginMode"])
+
+    async def holdings(self, contract: Contract) -> Holdings:
+        route = self.client.private_get_v5_account_wallet_balance
+        positions, wallet = await asyncio.gather(
+            self._positions(contract),
+            self.line.read(route, 1, accountType="UNIFIED", coin=contract.quote),
+        )
+        sizes = (contract.coins(r["size"]) * (-1 if r["side"] == "Sell" else 1) for r in positions)
+        coins = rows(_list(wallet)[0]["coin"])
+        # Only the quote counts: the owner's other coins are collateral too, but not ours.
+        free = (_free(row) for row in coins if row["coin"] == contract.quote)
+        return Holdings(sum(sizes, ZERO), sum(free, ZERO))
+
+    async def margin(self, contract: Contract) -> Margin:
+        positions, mode = await asyncio.gather(self._positions(contract), self._margin_mode())
+        return Margin(Decimal(positions[0]["leverage"] or 1), mode == "ISOLATED_MARGIN")
+
+    async def can_withdraw(self) -> bool:
+        reply = await self.line.read(self.client.private_get_v5_user_query_api, 1)
+        return "Withdraw" in reply["result"]["permissions"].get("Wallet", ())
+
+    async def objections(self, contracts: Sequence[Contract]) -> list[str]:
+        found = [
+            f"{contract.symbol} is in hedge mode. Set its position mode to one-way on Bybit."
+            for contract in contracts
+            if any(int(row["positionIdx"]) for row in await self._positions(contract))
+        ]
+        if await self._margin_mode() == "PORTFOLIO_MARGIN":
+            found.append(
+                "The account is on portfolio margin, where leverage cannot be checked. "
+                "Use a subaccount on cross or isolated margin."
+            )
+        return found
+
+    def _fill(self, contract: Contract, row: Row) -> Fill:
+        return Fill(
+            row["execId"],
+            row["orderId"],
+            self.line.local(row["execTime"]),
+            Side.LONG if row["side"] == "Buy" else Side.SHORT,
+            contract.coins(row["execQty"]),
+            Decimal(row["execPrice"]),
+            Decimal(row["execFee"]),
+            liquidation=row["execType"] in _FORCED,
+        )
+
+    def _payment(self, row: Row) -> Payment:
+        return Payment(row["execId"], self.line.local(row["execTime"]), Decimal(row["execFee"]))
+
+    def subscriptions(self) -> list[Awaitable[object]]:
+        return [self.client.watch_orders(), self.client.watch_my_trades()]
+
+    def readers(self) -> Mapping[str, Reader]:
+        return {
+            "handle_order": self._order_events,
+            "handle_my_trades": self._executions,
+            "handle_trades": self._prints,
+        }
+
+    def _linear(self, message: Row) -> Iterator[tuple[Contract, Row]]:
+        """The stream covers spot too, whose markets have the same names."""
+        for row in rows(message["data"]):
+            if row["category"] == "linear" and (contract := self.contract_named(row["symbol"])):
+                yield contract, row
+
+    def _order_events(self, message: Row) -> Iterator[Update]:
+        for contract, row in self._linear(message):
+            yield Update(contract.symbol, (_report(contract, row),))
+
+    def _executions(self, message: Row) -> Iterator[Update]:
+        for contract, row in self._linear(message):
+            if row["execType"] == "Funding":
+                yield Update(contract.symbol, payments=(self._payment(row),))
+            elif row["execType"] not in _NOT_FILLS:
+                yield Update(contract.symbol, fills=(self._fill(contract, row),))
+
+    def _prints(self, message: Row) -> Iterator[Print]:
+        for row in message["data"]:
+            symbol = self.client.markets_by_id[row["s"]][0]["symbol"]
+            yield Print(symbol, int(row["T"]), float(row["p"]))
+
+
+def _on(contract: Contract) -> Row:
+    return {"category": "linear", "symbol": contract.id}
+
+
+def _list(reply: Row) -> list[Row]:
+    return rows(reply["result"]["list"])
+
+
+def _free(wallet: Row) -> Decimal:
+    """Fields that do not apply to the margin mode are empty."""
+    used = ("totalPositionIM", "totalOrderIM", "locked", "bonus")
+    cash = min(Decimal(wallet["walletBalance"] or 0), Decimal(wallet["equity"] or 0))
+    return cash - sum(Decimal(wallet.get(name) or 0) for name in used)
+
+
+def _report(contract: Contract, row: Row) -> OrderReport:
+    status = _STATUSES[row["orderStatus"]]
+    return OrderReport(
+        row["orderLinkId"],
+        status,
+        contract.coins(row["cumExecQty"] or "0"),
+        row["orderId"],
+        contract.coins(row["qty"]),
+        Decimal(row["triggerPrice"] or 0) or None,
+        row["rejectReason"] if status is Status.REJECTED else "",
+    )

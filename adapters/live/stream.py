@@ -1,0 +1,138 @@
+"""`domain.ports.Stream`, for any dialect.
+
+ccxt.pro connects, signs in and keeps the sockets alive. Its message handlers are replaced, because
+its caches merge an order's updates and so lose fills. A `watch` call then ends only by failing.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+import ccxt.async_support as ccxt
+
+from adapters.exchange.errors import FAILURES, explain
+from adapters.live.dialect import Dialect, Print, Reader
+from adapters.live.line import Row
+from adapters.live.venue import LiveVenue
+from domain.time import MINUTE, SECOND, Millis
+from domain.trading.order import Update
+
+SILENCE = MINUTE
+"""The longest wait for a new price."""
+ECHO = 10 * SECOND
+"""The longest wait for the private stream to mention an order that the venue accepted."""
+SETTLING = 5 * SECOND
+"""How long a connection must last before it counts as working."""
+
+_STALE = 30 * SECOND
+_LONGEST_RETRY = MINUTE
+_PING = 15 * SECOND
+
+
+class LiveStream:
+    beat = 1.0
+    """Seconds between looks at the deadlines."""
+
+    def __init__(self, dialect: Dialect, venue: LiveVenue, symbols: Sequence[str]) -> None:
+        self._dialect = dialect
+        self._venue = venue
+        self._symbols = list(symbols)
+        self._clock = dialect.line.clock
+        self._newest: dict[str, Print] = {}
+        self._connected_at = self._priced_at = self._heard_at = 0
+        self._priced = False
+        self._failures = 0
+        self._broken: Exception | None = None
+        dialect.client.streaming["keepAlive"] = _PING
+
+    async def run(
+        self,
+        on_update: Callable[[Update], None],
+        on_price: Callable[[str, float], None],
+        on_health: Callable[[str | None], None],
+    ) -> None:
+        client = self._dialect.client
+        for handler, reader in self._dialect.readers().items():
+            setattr(client, handler, partial(self._receive, reader, on_update, on_price))
+        while True:
+            trouble = await self._connection(on_health)
+            if not self._failures:
+                on_health(trouble)
+            retry_at = self._clock() + min(SECOND * 2**self._failures, _LONGEST_RETRY)
+            self._failures += 1
+            while self._clock() < retry_at:
+                await asyncio.sleep(self.beat)
+
+    def _receive(
+        self,
+        reader: Reader,
+        on_update: Callable[[Update], None],
+        on_price: Callable[[str, float], None],
+        _socket: object,
+        message: Row,
+    ) -> None:
+        try:
+            news = list(reader(message))
+        except FAILURES as error:
+            self._broken = error  # Raised here, it would stop ccxt's reader without a word.
+            return
+        for item in news:
+            if isinstance(item, Update):
+                self._heard_at = self._clock()
+                on_update(item)
+            elif self._is_news(item):
+                on_price(item.symbol, item.price)
+
+    def _is_news(self, trade: Print) -> bool:
+        """An old price neither moves a stop nor shows that the stream is alive."""
+        last = self._newest.get(trade.symbol)
+        if trade.time < self._dialect.line.now() - _STALE:
+            return False
+        if last and (trade.time < last.time or trade == last):
+            return False
+        self._newest[trade.symbol] = trade
+        self._priced_at, self._priced = self._clock(), True
+        return True
+
+    async def _connection(self, on_health: Callable[[str | None], None]) -> str:
+        """Listens until something is wrong, and says what."""
+        dialect, client = self._dialect, self._dialect.client
+        self._connected_at = self._priced_at = self._clock()
+        self._priced, self._broken = False, None
+        prices = client.watch_trades_for_symbols(self._symbols, params={**dialect.trade_options})
+        watches = [asyncio.create_task(self._hold(w)) for w in (prices, *dialect.subscriptions())]
+        try:
+            while not (trouble := self._trouble()):
+                if self._failures and self._priced and self._age() >= SETTLING:
+                    self._failures = 0
+                    on_health(None)
+                await asyncio.wait(watches, timeout=self.beat, return_when=asyncio.FIRST_COMPLETED)
+            return trouble
+        finally:
+            for watch in watches:
+                watch.cancel()
+            await asyncio.wait(watches)
+            await client.close_ws_clients()
+
+    async def _hold(self, watch: Awaitable[object]) -> None:
+        try:
+            await watch
+        except FAILURES as error:
+            self._broken = error
+        finally:
+            self._broken = self._broken or ccxt.NetworkError("the stream ended")
+
+    def _age(self) -> Millis:
+        return self._clock() - self._connected_at
+
+    def _trouble(self) -> str | None:
+        if self._broken:
+            return explain(self._dialect.client, self._dialect.line.noted(self._broken))
+        now = self._clock()
+        if now - self._priced_at > SILENCE:
+            return f"no new price has been streamed for {SILENCE // SECOND} s"
+        sent = self._venue.last_accepted
+        listening_since = self._connected_at + SETTLING
+        if sent is not None and listening_since <= sent < now - ECHO and self._heard_at < sent:
+            return "the private stream said nothing of an order that the venue accepted"
+        return None

@@ -1,0 +1,88 @@
+"""The conditions for real orders, and the way to the venue once they are met."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from adapters.exchange.client import Keys
+from adapters.live.connect import DIALECTS, connect, refusal
+from daemon.settings.root import Settings
+from domain.errors import BadInput
+from domain.ports import Stream, Venue
+from domain.time import Clock
+
+
+def check_live(settings: Settings, *, exits_only: bool = False) -> None:
+    """Raises one `BadInput` that lists every unmet condition. Makes no request."""
+    unmet = list(_unmet_for_any_order(settings))
+    if not exits_only:
+        unmet += _unmet_for_entries(settings)
+    if unmet:
+        raise BadInput(refusal(unmet))
+
+
+@asynccontextmanager
+async def open_live(
+    settings: Settings, clock: Clock, held: Sequence[str] = (), *, exits_only: bool = False
+) -> AsyncIterator[tuple[Venue, Stream]]:
+    """Checks the conditions, then the account. `held` names the symbols with an open position.
+
+    `exits_only`, for `flatten`, needs only the keys and checks nothing of the account.
+    """
+    check_live(settings, exits_only=exits_only)
+    live = settings.live
+    assert live.api_key
+    assert live.api_secret
+    async with connect(
+        settings.exchange,
+        Keys(live.api_key, live.api_secret),
+        clock,
+        demo=live.demo,
+        symbols=() if exits_only else settings.market.symbols,
+        held=held,
+        leverage=None if exits_only else settings.risk.leverage,
+    ) as opened:
+        yield opened
+
+
+def _unmet_for_any_order(settings: Settings) -> Iterator[str]:
+    exchange = settings.exchange
+    if exchange.id not in DIALECTS:
+        yield (
+            f"exchange.id is {exchange.id!r}, where Tribunal cannot rest a stop and read it back. "
+            f"Use one of {', '.join(DIALECTS)}; paper works anywhere."
+        )
+    for name in ("api_key", "api_secret"):
+        if getattr(settings.live, name) is None:
+            yield f"live.{name} is not set. Set TRIBUNAL_LIVE__{name.upper()}, or a credential."
+    if exchange.base_url and not _is_private(exchange.base_url):
+        yield "exchange.base_url is plain HTTP to another machine, exposing the key. Use https."
+
+
+def _unmet_for_entries(settings: Settings) -> Iterator[str]:
+    if dialect := DIALECTS.get(settings.exchange.id):
+        example = "spot pairs, as BTC/USDT" if dialect.spot else "perpetuals, as BTC/USDT:USDT"
+        if wrong := [s for s in settings.market.symbols if (":" in s) == dialect.spot]:
+            yield (
+                f"market.symbols has {', '.join(wrong)}, but live trading on "
+                f"{settings.exchange.id} takes only {example}."
+            )
+    if settings.live.capital is None:
+        yield "live.capital is not set. State the allocation, in the quote currency."
+    if settings.model.name is None:
+        yield 'model.name is not set. Name the model, or write "baseline" to use none.'
+    if settings.risk.trust != "earned":
+        yield 'risk.trust is "claimed", which is only for comparison. Set it to "earned".'
+    if not settings.risk.breakers:
+        yield "risk.breakers is false, which is only for comparison. Set it to true."
+
+
+def _is_private(url: str) -> bool:
+    parts = urlsplit(url)
+    if parts.scheme == "https" or parts.hostname == "localhost":
+        return True
+    try:
+        return ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return False
