@@ -3,8 +3,8 @@
 import csv
 import re
 from codecs import BOM_UTF8
-from io import StringIO
-from typing import NamedTuple, TypeAlias
+from io import BytesIO, StringIO
+from typing import BinaryIO, NamedTuple, TypeAlias
 
 import msgspec
 import polars as pl
@@ -31,19 +31,25 @@ class _Reply(msgspec.Struct):
     data: list[msgspec.Raw]
 
 
-def read_cells(data: bytes, kind: Kind) -> Cells:
+def read_cells(file: BinaryIO, kind: Kind) -> Cells:
+    head = _head(file)
     try:
-        if data.startswith(b"PAR1"):
-            return _typed(pl.scan_parquet(data), kind)
-        if data.startswith(b"ARROW1"):
-            return _typed(pl.scan_ipc(data), kind)
-        data = data.removeprefix(BOM_UTF8)
-        if re.match(rb"\s*(\{|\[\s*[\[\]{])", data):
-            return _json(data, kind)
-        return _delimited(data, kind, first_row=1)
+        if head.startswith("PAR1"):
+            return _typed(pl.scan_parquet(file), kind)
+        if head.startswith("ARROW1"):
+            return _typed(pl.scan_ipc(file), kind)
+        if re.match(r"\s*(\{|\[\s*[\[\]{])", head):
+            return _json(file.read().removeprefix(BOM_UTF8), kind)
+        return _delimited(file, kind, first_row=1)
     except (*_BROKEN, csv.Error) as error:
         cause = str(error).partition("\n")[0][:120]
         raise Unreadable(f"the file is damaged ({cause!r}). Export it again.") from None
+
+
+def _head(file: BinaryIO) -> str:
+    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    return head.decode("utf-8-sig", errors="replace")
 
 
 def _typed(table: pl.LazyFrame, kind: Kind) -> Cells:
@@ -62,7 +68,7 @@ def _json(data: bytes, kind: Kind) -> Cells:
         _check_shape(len(rows), 0)
         if not rows or bytes(rows[0]).startswith(b"["):
             lines = (bytes(row)[1:-1].translate(None, b"\r\n\t") for row in rows)
-            return _delimited(b"\n".join(lines).replace(b' "', b'"'), kind, first_row=1)
+            return _delimited(BytesIO(b"\n".join(lines).replace(b' "', b'"')), kind, first_row=1)
         objects = msgspec.json.decode(msgspec.json.encode(rows), type=list[_Flat])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Unreadable(f"this is not a JSON list of rows ({error}).") from None
@@ -70,11 +76,11 @@ def _json(data: bytes, kind: Kind) -> Cells:
     writer = csv.DictWriter(text, list(objects[0]), extrasaction="ignore")
     writer.writeheader()
     writer.writerows(objects)
-    return _delimited(text.getvalue().encode(), kind, first_row=0)
+    return _delimited(BytesIO(text.getvalue().encode()), kind, first_row=0)
 
 
-def _delimited(data: bytes, kind: Kind, first_row: int) -> Cells:
-    head = data[:_HEAD_BYTES].decode(errors="replace")
+def _delimited(file: BinaryIO, kind: Kind, first_row: int) -> Cells:
+    head = _head(file)
     if "\0" in head:
         raise Unreadable("this is not UTF-8 text, Parquet or Feather. Save it as CSV in UTF-8.")
     line_end = "\n" if "\n" in head else "\r"
@@ -87,7 +93,7 @@ def _delimited(data: bytes, kind: Kind, first_row: int) -> Cells:
 
     def read(numeric: dict[str, type[pl.DataType]]) -> Cells:
         table = pl.scan_csv(
-            data,
+            file,
             has_header=False,
             separator=separator,
             eol_char=line_end,

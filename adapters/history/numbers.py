@@ -16,6 +16,12 @@ def parse_numbers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return frame.with_columns(pl.col(names).cast(pl.Float64))
 
 
+def not_a_number(name: str, cell: object, row: int) -> Unreadable:
+    return Unreadable(
+        f"the {name} is {quoted(cell)}, not a number. Correct or delete the row.", row
+    )
+
+
 def as_float(text: pl.Expr, decimal: str) -> pl.Expr:
     """Null where the text is not a number with that decimal mark."""
     group = rf"[\s'’{',' if decimal == '.' else '.'}]"
@@ -36,7 +42,7 @@ def _from_text(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     for name in cells.columns:
         if (failed := best[name].is_null() & cells[name].is_not_null()).any():
             at = failed.arg_true()[0]
-            raise Unreadable(f"the {name} is {quoted(cells[name][at])}, not a number.", rows[at])
+            raise not_a_number(name, cells[name][at], rows[at])
         if _nulls(by_point) == _nulls(by_comma) and (odd := by_point[name] != by_comma[name]).any():
             at = odd.arg_true()[0]
             raise Unreadable(

@@ -2,8 +2,11 @@
 
 import gzip
 import zlib
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import SEEK_END, BytesIO
 from pathlib import Path
+from typing import BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from domain.errors import BadInput
@@ -29,26 +32,34 @@ def quoted(cell: object) -> str:
     return "an empty cell" if cell is None else repr(str(cell)[:40])
 
 
-def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+@contextmanager
+def unpacked(path: Path, limit: int = MAX_BYTES) -> Iterator[BinaryIO]:
     """The content of a plain, gzipped or zipped file, whatever it is called."""
     try:
-        size = path.stat().st_size
-        _check_size(size, limit)
-        with path.open("rb") as file:
-            data = file.read(size or limit + 1)  # A pipe has no size.
+        file = path.open("rb")
     except OSError as error:
         raise Unreadable(f"cannot be read ({error.strerror}). Check the path.") from None
-    try:
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.GzipFile(fileobj=BytesIO(data)).read(limit + 1)
-        elif data.startswith(b"PK\x03\x04"):
-            data = _only_member(ZipFile(BytesIO(data)), limit)
-    except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
-        raise Unreadable(f"the archive cannot be unpacked ({error}). Fetch it again.") from None
-    _check_size(len(data), limit)
-    if not data or data.isspace():
+    with file:
+        content = _within(file if file.seekable() else BytesIO(file.read(limit + 1)), limit)
+        magic = content.read(4)
+        content.seek(0)
+        try:
+            if magic.startswith(b"\x1f\x8b"):
+                content = BytesIO(gzip.GzipFile(fileobj=content).read(limit + 1))
+            elif magic == b"PK\x03\x04":
+                content = BytesIO(_only_member(ZipFile(content), limit))
+        except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
+            raise Unreadable(f"the archive cannot be unpacked ({error}). Fetch it again.") from None
+        yield _within(content, limit)
+
+
+def _within(content: BinaryIO, limit: int) -> BinaryIO:
+    size = content.seek(0, SEEK_END)
+    if not size:
         raise Unreadable("the file is empty. Export it again.")
-    return data
+    _check_size(size, limit)
+    content.seek(0)
+    return content
 
 
 def _only_member(archive: ZipFile, limit: int) -> bytes:

@@ -6,8 +6,8 @@ import polars as pl
 
 from adapters.history.cells import read_cells
 from adapters.history.columns import Kind
-from adapters.history.numbers import parse_numbers
-from adapters.history.source import Unreadable, quoted, read_bytes
+from adapters.history.numbers import not_a_number, parse_numbers
+from adapters.history.source import Unreadable, unpacked
 from adapters.history.times import parse_times
 from domain.time import iso
 
@@ -19,7 +19,8 @@ def read_table(path: Path, kind: Kind, timezone: str) -> pl.DataFrame:
 
     An optional column that is absent or wholly empty is left out.
     """
-    frame, layout = read_cells(read_bytes(path), kind)
+    with unpacked(path) as file:
+        frame, layout = read_cells(file, kind)
     frame = frame.rename({str(column): name for name, column in layout.values.items()})
     required = [name for name in layout.values if name not in kind.optional]
     frame = _without_filler(frame, required, str(layout.times[0][0]))
@@ -31,8 +32,7 @@ def read_table(path: Path, kind: Kind, timezone: str) -> pl.DataFrame:
     for name in names:
         if (bad := ~frame[name].is_finite().fill_null(False)).any():
             at = bad.arg_true()[0]
-            cause = f"the {name} is {quoted(frame[name][at])}, not a number."
-            raise Unreadable(cause, frame["row"][at])
+            raise not_a_number(name, frame[name][at], frame["row"][at])
     return _in_order(frame, names)
 
 
@@ -63,7 +63,7 @@ def _times(frame: pl.DataFrame, ways: list[tuple[int, ...]], timezone: str) -> p
         cells = frame[str(way[0])]
         if len(way) > 1:
             parts = pl.col(*map(str, way)).cast(pl.String).str.strip_chars()
-            cells = frame.select(pl.concat_str(parts, separator=" ")).to_series()
+            cells = frame.select(pl.concat_str(parts, separator=" ", ignore_nulls=True)).to_series()
         try:
             return parse_times(cells, frame["row"], timezone)
         except Unreadable as fault:

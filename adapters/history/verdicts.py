@@ -3,13 +3,13 @@
 from codecs import BOM_UTF8
 from pathlib import Path
 from sys import float_info
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import msgspec
 import polars as pl
 from msgspec import Meta, Struct
 
-from adapters.history.source import Unreadable, read_bytes
+from adapters.history.source import Unreadable, quoted, unpacked
 from adapters.history.times import parse_times
 from domain.analysis.verdict import Action, Verdict
 from domain.market.instrument import Side
@@ -22,6 +22,10 @@ _EXAMPLE = (
     '{"time": "2025-03-01T14:00:00Z", "side": "long", "probability": 0.6, '
     '"stop_atr": 2, "target_atr": 3}'
 )
+_SIDES = {side.value: side for side in Side}
+_ACTIONS = {action.value: action for action in Action}
+
+_Word = TypeVar("_Word")
 _Positive = Annotated[float, Meta(gt=0, le=float_info.max)]
 
 
@@ -37,19 +41,19 @@ class _Line(Struct, forbid_unknown_fields=True, gc=False):
     """Unknown keys are refused: a misspelt `action` would otherwise turn a hold into an entry."""
 
     time: str | int
-    side: Side
+    side: str
     probability: Annotated[float, Meta(ge=0, le=1)]
     stop_atr: _Positive
     target_atr: _Positive
-    action: Action | None = None
+    action: str | None = None
     invalidation: _Positive | None = None
     symbol: str | None = None
     reasoning: str | None = None
 
-    def verdict(self) -> Verdict:
+    def verdict(self, number: int) -> Verdict:
         return Verdict(
-            self.side,
-            self.action or Action.ENTER,
+            _word(_SIDES, self.side, number),
+            Action.ENTER if self.action is None else _word(_ACTIONS, self.action, number),
             self.probability,
             self.stop_atr,
             self.target_atr,
@@ -61,12 +65,13 @@ class _Line(Struct, forbid_unknown_fields=True, gc=False):
 def read_verdicts(path: Path, timezone: str = "UTC") -> list[Signal]:
     """Oldest first, without exact repeats. Raises `BadInput`, naming the line and the cause."""
     try:
-        lines = _decode(read_bytes(path, MAX_VERDICT_BYTES).removeprefix(BOM_UTF8))
+        with unpacked(path, MAX_VERDICT_BYTES) as file:
+            lines = _decode(file.read().removeprefix(BOM_UTF8))
         cells = pl.Series([str(line.time) for line in lines.values()], dtype=pl.String)
         times = parse_times(cells, pl.Series(list(lines)), timezone)
         signals: dict[tuple[Millis, str], Signal] = {}
         for (number, line), time in zip(lines.items(), times.to_list(), strict=True):
-            signal = Signal(time, line.symbol or "", line.verdict())
+            signal = Signal(time, line.symbol or "", line.verdict(number))
             if signals.setdefault((time, signal.symbol), signal) != signal:
                 cause = f"an earlier line has a different verdict for {iso(time)}. Keep one."
                 raise Unreadable(cause, number)
@@ -90,3 +95,9 @@ def _decode(data: bytes) -> dict[int, _Line]:
     if not lines:
         raise Unreadable("the file is empty. Export it again.")
     return lines
+
+
+def _word(words: dict[str, _Word], text: str, number: int) -> _Word:
+    if (word := words.get(text.strip().lower())) is None:
+        raise Unreadable(f"{quoted(text)} is not one of {', '.join(words)}.", number)
+    return word

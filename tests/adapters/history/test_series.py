@@ -1,0 +1,47 @@
+import pytest
+
+from adapters.history.series import read_fear_greed, read_settlements
+from domain.errors import BadInput
+from domain.market.instrument import Settlement
+from domain.time import HOUR, iso
+from tests.support.data import recorded
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "calc_time,funding_interval_hours,last_funding_rate\n1600128000047,8,-0.0002\n",
+        '[{"symbol": "X", "fundingTime": 1600128000000, "fundingRate": "-0.00020000"}]',
+        "Time;Funding Rate\n15.09.2020 00:00;-0,0002\n",
+    ],
+)
+def test_funding_is_read_as_exchanges_and_spreadsheets_write_it(tmp_path, text):
+    (tmp_path / "funding").write_text(text)
+
+    assert read_settlements(tmp_path / "funding") == [Settlement(1600128000000, -0.0002)]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (read_settlements, "date,rate\n2024-01-01,0.3", "row 2: .* Give fractions"),
+        (read_settlements, "date,rate\n2024-01-01,0\n2024-01-02,", "row 3: .* empty cell"),
+        (read_settlements, "1600128000000,1,2,1,1,5", "no header"),
+        (read_fear_greed, "date,value\n2024-01-01,101", "row 2: .* outside 0 to 100"),
+    ],
+)
+def test_a_history_of_something_else_is_refused(tmp_path, read, text, message):
+    (tmp_path / "history").write_text(text)
+
+    with pytest.raises(BadInput, match=message):
+        read(tmp_path / "history")
+
+
+def test_recorded_histories_are_read_whole():
+    funding = read_settlements(recorded("funding/binanceusdm-BTCUSDT-funding.parquet"))
+    index = read_fear_greed(recorded("feeds/alternative-me-fng-history.json"))
+
+    assert len(funding) == 6914
+    assert {settlement.time % (8 * HOUR) for settlement in funding} == {0}
+    assert (len(index), iso(index[0].as_of), index[0].value) == (2887, "2018-02-01T00:00:00Z", 30)
+    assert len(read_fear_greed(recorded("feeds/alternative-me-fng.json"))) == 1
