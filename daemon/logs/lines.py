@@ -29,7 +29,7 @@ def entry(record: logging.LogRecord) -> dict[str, Any]:
     head = {"time": time.replace("+00:00", "Z"), "level": record.levelname.lower()}
     if record.name == "tribunal":
         head["event"] = record.msg
-        return head | vars(record)["fields"] | head
+        return {**head, **vars(record)["fields"], **head}
     fields = {"event": "library.logged", "library": record.name, "message": _message(record)}
     if record.exc_info:
         fields["exception"] = "".join(traceback.format_exception(record.exc_info[1]))

@@ -24,9 +24,13 @@ def sections() -> dict[str, type[BaseModel]]:
 @cache
 def fields() -> dict[str, FieldInfo]:
     """By dotted key, in the order of the file."""
+    models: dict[str, type[BaseModel]] = {
+        "": Settings,
+        **{f"{name}.": model for name, model in sections().items()},
+    }
     return {
         prefix + name: field
-        for prefix, model in [("", Settings), *((f"{n}.", m) for n, m in sections().items())]
+        for prefix, model in models.items()
         for name, field in model.model_fields.items()
         if prefix + name not in sections()
     }

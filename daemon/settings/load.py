@@ -47,6 +47,8 @@ def _validate(given: list[Given]) -> Settings:
         raise _refusal([_unknown(item) for item in unknown[:MAX_PROBLEMS]])
     values: dict[str, Any] = {}
     for key, value, _ in given:
+        if (key, value) == ("state_dir", ""):
+            continue
         *parents, name = key.split(".")
         table = values
         for parent in parents:

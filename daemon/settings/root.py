@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from adapters.alerts.settings import AlertSettings
 from adapters.exchange.settings import ExchangeSettings
 from adapters.feeds.settings import FeedSettings
+from adapters.live.settings import LiveSettings
 from adapters.model.settings import ModelSettings
 from adapters.mqtt.settings import MqttSettings
 from adapters.store.settings import StoreSettings
@@ -20,6 +21,7 @@ from daemon.settings.sections import MarketSettings, PaperSettings
 from domain.analysis.style import STYLES, Style
 from domain.errors import BadInput
 from domain.trading.account import Mode
+from risk.settings import CostSettings, ExitSettings, RiskSettings
 from strategies.charts.settings import ChartSettings
 from strategies.debate.settings import DebateSettings
 
@@ -42,6 +44,10 @@ class Settings(BaseSettings):
     paper: PaperSettings = PaperSettings()
     model: ModelSettings = ModelSettings()
     debate: DebateSettings = DebateSettings()
+    risk: RiskSettings = RiskSettings()
+    exits: ExitSettings = ExitSettings()
+    costs: CostSettings = CostSettings()
+    live: LiveSettings = LiveSettings()
     chart: ChartSettings = ChartSettings()
     feeds: FeedSettings = FeedSettings()
     dashboard: DashboardSettings = DashboardSettings()
@@ -77,7 +83,7 @@ class Settings(BaseSettings):
 
     def account(self, mode: Mode) -> str:
         """Whose books a mode keeps: `paper`, `live`, or `demo` for a venue's demo account."""
-        return mode
+        return "demo" if mode == "live" and self.live.demo else mode
 
     def directory(self, mode: Mode) -> Path:
         return self.state_dir / self.account(mode)

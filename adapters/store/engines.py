@@ -1,0 +1,106 @@
+"""Connections to SQLite and PostgreSQL, and their failures as ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from domain.errors import BadInput, StorageFailed
+
+WAIT_SECONDS = 2
+"""A commit holds up the engine, so it fails rather than waits."""
+
+_ADVISORY_LOCK = int.from_bytes(b"tribunal")
+
+
+class InUse(StorageFailed):
+    """Another process is writing this state."""
+
+
+def parse(url: str | Path) -> URL:
+    if isinstance(url, Path):
+        return URL.create("sqlite", database=str(url))
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise BadInput(
+            "store.url is malformed: postgresql://USER:PASSWORD@HOST/DATABASE."
+        ) from None
+    return parsed if parsed.drivername == "sqlite" else parsed.set(drivername="postgresql+psycopg")
+
+
+def file_of(url: URL) -> Path | None:
+    return Path(url.database or "") if url.drivername == "sqlite" else None
+
+
+def name_of(url: URL) -> str:
+    """For messages: it has no password."""
+    return str(file_of(url) or f"PostgreSQL database {url.database}")
+
+
+def reader(url: URL) -> Engine:
+    """Cannot write, and never holds up the writer."""
+    if file := file_of(url):
+        uri = url.set(database=f"file:{quote(str(file))}", query={"mode": "ro", "uri": "true"})
+        return create_engine(uri, max_overflow=-1)
+    return _postgres(url, "-c default_transaction_read_only=on", max_overflow=20)
+
+
+def writer(url: URL) -> Engine:
+    """One connection, whose commits are on the disk when they return."""
+    one = {"pool_size": 1, "max_overflow": 0, "hide_parameters": True}
+    if file_of(url):
+        engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **one)
+        event.listen(engine, "connect", _make_durable)
+        event.listen(engine, "begin", _begin)
+    else:
+        # The server frees the lock of a daemon whose host has died in about half a minute.
+        options = "-c tcp_keepalives_idle=20 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3"
+        engine = _postgres(url, f"{options} -c lock_timeout={WAIT_SECONDS}s", **one)
+        event.listen(engine, "connect", _exclude_other_hosts)
+    return engine
+
+
+@contextmanager
+def translated(url: URL) -> Iterator[None]:
+    try:
+        yield
+    except SQLAlchemyError as error:
+        cause = str(error.orig if isinstance(error, DBAPIError) else error).partition("\n")[0]
+        raise StorageFailed(f"{name_of(url)}: {cause}") from None
+
+
+def _postgres(url: URL, options: str, **pool: Any) -> Engine:
+    timeouts = {"connect_timeout": WAIT_SECONDS, "tcp_user_timeout": WAIT_SECONDS * 1000}
+    try:
+        return create_engine(
+            url, connect_args={"options": options, **timeouts}, pool_pre_ping=True, **pool
+        )
+    except ImportError:
+        raise BadInput(
+            "PostgreSQL needs its driver. Install Tribunal again with the [postgres] extra."
+        ) from None
+
+
+def _make_durable(connection: Any, _: object) -> None:
+    connection.isolation_level = None  # The driver would leave DDL outside the transaction.
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA journal_size_limit=16000000")
+
+
+def _begin(connection: Connection) -> None:
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _exclude_other_hosts(connection: Any, _: object) -> None:
+    """Taken again on each reconnection, since it lasts only as long as the session."""
+    locked = connection.execute("SELECT pg_try_advisory_lock(%s)", [_ADVISORY_LOCK]).fetchone()[0]
+    connection.commit()
+    if not locked:
+        connection.close()
+        raise InUse("Another Tribunal is using this PostgreSQL database. Stop it first.")

@@ -1,0 +1,152 @@
+"""Writing the store: one writer, one transaction for each commit."""
+
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self, assert_never
+
+import msgspec
+from filelock import FileLock, Timeout
+from msgspec import Struct
+from sqlalchemy import URL, Table, delete, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from adapters.store import engines, schema, tables
+from adapters.store.queries import Queries, Stamp
+from domain.analysis.decision import Decision, Dossier
+from domain.analysis.forecast import Forecast
+from domain.errors import StorageFailed
+from domain.records import Document, Receipt, Record, TrustPoint
+from domain.time import Millis
+from domain.trading.trade import Trade
+
+PRUNE_BATCH = 20
+"""Dossiers deleted in one transaction: few, since a commit may be waiting behind it."""
+
+SHORTEST_SECRET = 16
+"""A shorter one might be a word that the records need."""
+
+
+class Store(Queries):
+    """A `Journal`. Open one with `Store.open`."""
+
+    def __init__(self, url: URL, secrets: Collection[str]) -> None:
+        super().__init__(url)
+        self._writer = engines.writer(url)
+        self._secrets = [secret.encode() for secret in secrets if len(secret) >= SHORTEST_SECRET]
+        self._statements = {t: _upsert(url, t) for t in tables.METADATA.tables.values()}
+        self._held = ExitStack()
+
+    @classmethod
+    def open(cls, url: str | Path, stamp: Stamp, secrets: Collection[str] = ()) -> Self:
+        """Refuses another writer's, account's or version's database before changing it."""
+        store = cls(engines.parse(url), secrets)
+        with ExitStack() as on_failure, engines.translated(store._url):
+            on_failure.callback(store.close)
+            store._prepare(stamp)
+            on_failure.pop_all()
+        return store
+
+    def close(self) -> None:
+        super().close()
+        self._writer.dispose()
+        self._held.close()
+
+    def commit(self, records: Sequence[Record]) -> None:
+        batches: dict[Table, dict[object, dict[str, Any]]] = {}
+        for record in records:
+            table, key, row = _row(record)
+            row["body"] = self._encode(record.value if isinstance(record, Document) else record)
+            batches.setdefault(table, {})[key] = row
+        if batches:
+            with engines.translated(self._url), self._writer.begin() as connection:
+                for table, rows in batches.items():
+                    connection.execute(self._statements[table], list(rows.values()))
+
+    def prune_dossiers(self, before: Millis) -> int:
+        """Delete a few of the dossiers made before then. Call again until it returns 0."""
+        dossiers = tables.DOSSIERS
+        old = select(dossiers.c.id).where(dossiers.c.time < before).limit(PRUNE_BATCH)
+        with engines.translated(self._url), self._writer.begin() as connection:
+            return connection.execute(delete(dossiers).where(dossiers.c.id.in_(old))).rowcount
+
+    def _prepare(self, stamp: Stamp) -> None:
+        if file := engines.file_of(self._url):
+            self._lock(file)
+        revision = self._revision()
+        if revision:
+            self._check(stamp.account, stamp.exchange)
+        schema.migrate(self._writer, revision)
+        if self.document("stamp", Stamp) is None:
+            self.commit([Document("stamp", stamp)])
+        self._writer.connect().close()  # Takes PostgreSQL's lock now, not at the first commit.
+
+    def _lock(self, file: Path) -> None:
+        try:
+            lock = FileLock(f"{file.resolve()}.lock", blocking=False, thread_local=False)
+            self._held.enter_context(lock)
+        except Timeout:
+            raise engines.InUse(
+                f"Another Tribunal is using {file}. Stop it, or give this one its own state_dir."
+            ) from None
+        except OSError as error:
+            raise StorageFailed(f"Cannot write beside {file}: {error.strerror}.") from error
+
+    def _encode(self, value: Struct) -> bytes:
+        try:
+            body = msgspec.msgpack.encode(value)
+        except UnicodeEncodeError:  # JSON from outside can hold half a surrogate pair.
+            body = msgspec.msgpack.encode(_whole(msgspec.to_builtins(value, builtin_types=[bytes])))
+        for secret in self._secrets:
+            body = body.replace(secret, b"*" * len(secret))
+        return body
+
+
+def _row(record: Record) -> tuple[Table, object, dict[str, Any]]:
+    """A record's table, what makes it the same record, and its columns but the body."""
+    row: dict[str, Any]
+    match record:
+        case Decision():
+            row = {"time": record.decided_at, "symbol": record.symbol}
+            return (
+                tables.DECISIONS,
+                record.id,
+                row | {"id": record.id, "outcome": record.outcome.value},
+            )
+        case Forecast():
+            row = {"id": record.id, "time": record.candle_close, "analyst": str(record.analyst)}
+            return tables.FORECASTS, record.id, row | {"scored": record.score is not None}
+        case Document():
+            return tables.DOCUMENTS, record.key, {"key": record.key}
+        case Trade():
+            row = {"id": record.id, "symbol": record.symbol, "closed_at": record.closed_at}
+            row |= {"filled": bool(record.fills), "net_pnl": float(record.net_pnl)}
+            return tables.TRADES, record.id, row
+        case Dossier():
+            return tables.DOSSIERS, record.id, {"id": record.id, "time": record.time}
+        case TrustPoint():
+            row = {"analyst": str(record.analyst), "time": record.time}
+            return tables.TRUST_POINTS, (record.analyst, record.time), row
+        case Receipt():
+            return tables.RECEIPTS, id(record), {}
+        case _:
+            assert_never(record)
+
+
+def _upsert(url: URL, table: Table) -> Any:
+    insert = (sqlite if engines.file_of(url) else postgresql).insert(table)
+    if table is tables.RECEIPTS:
+        return insert
+    changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
+
+
+def _whole(value: object) -> object:
+    match value:
+        case str():
+            return value.encode(errors="replace").decode()
+        case dict():
+            return {_whole(key): _whole(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_whole(item) for item in value]
+    return value

@@ -1,0 +1,90 @@
+"""The tables. A row is a record in MessagePack, beside the few columns that it is found by.
+
+MessagePack, unlike JSON, gives back a NaN or an infinity as it was.
+"""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Double, Index, MetaData, String
+from sqlmodel import Field, SQLModel
+
+METADATA = MetaData()
+
+# Byte order in PostgreSQL too, so that a prefix is a range of the index.
+_NAME: Any = String().with_variant(String(collation="C"), "postgresql")
+
+
+class Row(SQLModel):
+    metadata = METADATA
+
+
+class Decisions(Row, table=True):
+    __table_args__ = (
+        Index("decisions_by_time", "time", "id"),
+        Index("decisions_by_symbol", "symbol", "time", "id"),
+        Index("decisions_by_outcome", "outcome", "time", "id", "symbol"),
+    )
+
+    id: str = Field(primary_key=True, sa_type=_NAME)
+    time: int = Field(sa_type=BigInteger)
+    symbol: str = Field(sa_type=_NAME)
+    outcome: str = Field(sa_type=_NAME)
+    body: bytes
+
+
+class Dossiers(Row, table=True):
+    __table_args__ = (Index("dossiers_by_time", "time"),)
+
+    id: str = Field(primary_key=True, sa_type=_NAME)
+    time: int = Field(sa_type=BigInteger)
+    body: bytes
+
+
+class Forecasts(Row, table=True):
+    __table_args__ = (
+        Index("forecasts_by_time", "scored", "time", "id"),
+        Index("forecasts_by_analyst", "analyst", "scored", "time", "id"),
+    )
+
+    id: str = Field(primary_key=True, sa_type=_NAME)
+    time: int = Field(sa_type=BigInteger)
+    analyst: str = Field(sa_type=_NAME)
+    scored: bool
+    body: bytes
+
+
+class Trades(Row, table=True):
+    """`net_pnl` is for drawing the equity curve. The exact amount is in the body."""
+
+    __table_args__ = (
+        Index("trades_by_time", "closed_at", "id", "filled", "net_pnl"),
+        Index("trades_by_symbol", "symbol", "closed_at", "id", "filled"),
+    )
+
+    id: str = Field(primary_key=True, sa_type=_NAME)
+    symbol: str = Field(sa_type=_NAME)
+    filled: bool
+    closed_at: int | None = Field(sa_type=BigInteger)
+    net_pnl: float = Field(sa_type=Double)
+    body: bytes
+
+
+class TrustPoints(Row, table=True):
+    __tablename__ = "trust_points"
+
+    analyst: str = Field(primary_key=True, sa_type=_NAME)
+    time: int = Field(primary_key=True, sa_type=BigInteger)
+    body: bytes
+
+
+class Receipts(Row, table=True):
+    id: int | None = Field(default=None, primary_key=True)
+    body: bytes
+
+
+class Documents(Row, table=True):
+    key: str = Field(primary_key=True, sa_type=_NAME)
+    body: bytes
+
+
+DECISIONS, DOSSIERS, FORECASTS, TRADES, TRUST_POINTS, RECEIPTS, DOCUMENTS = METADATA.tables.values()

@@ -1,0 +1,93 @@
+"""Invented records, each a plausible one that keywords alter."""
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from domain.analysis.decision import Check, Decision, Odds, Outcome
+from domain.analysis.forecast import Forecast, Score, Standing
+from domain.analysis.style import Regime
+from domain.analysis.verdict import Action, AnalystId, Claim, Reading, Verdict
+from domain.market.instrument import Instrument, Side
+from domain.status import Overview, Spend
+from domain.time import DAY, HOUR
+from domain.trading.account import Account
+from domain.trading.order import Fill, Order, Purpose, Status
+from domain.trading.trade import Plan, Trade
+
+NOON = 1_750_075_200_000  # 2025-06-16 12:00 UTC
+SYMBOL = "BTC/USDT:USDT"
+ANALYST = AnalystId("seer", "ab12", "1h")
+VERDICT = Verdict(
+    Side.LONG,
+    Action.ENTER,
+    0.6,
+    2,
+    3,
+    claims=(Claim("rsi_14", 61.0, 61.2, True),),
+    bull="Higher lows.",
+    bear="Thin volume.",
+    reasoning="The trend holds.",
+)
+
+
+def a_decision(id="d1", **changes):
+    odds = Odds(0.6, 0.4, 0.5, 0.5, 4, 6, 0.1, 0.04, 0.01, 0.85)
+    decision = Decision(id, SYMBOL, ANALYST, NOON, NOON + 5000, Outcome.APPROVED, verdict=VERDICT)
+    reading, checks = Reading(100, 2, Regime.NORMAL), (Check("ev", True, 0.85, 0),)
+    return replace(decision, **{"reading": reading, "odds": odds, "checks": checks} | changes)
+
+
+def a_forecast(id="d1", **changes):
+    bracket = (100, 96, 106, 97)
+    forecast = Forecast(
+        id, ANALYST, SYMBOL, NOON, NOON, 24, Side.LONG, Action.ENTER, 0.6, *bracket, 0.15
+    )
+    return replace(forecast, **changes)
+
+
+def a_score():
+    return Score("target", NOON + HOUR, 106, 1.5, 1.0)
+
+
+def an_open_trade(id="d1", symbol=SYMBOL, **changes):
+    """Long 2 at 100, for a fee of 0.10, with its stop resting at 96. The price is 101."""
+    two, entry, stop, target = map(Decimal, (2, 100, 96, 106))
+    plan = Plan(
+        Side.LONG, two, entry, entry, stop, stop, target, Decimal(97), 2, NOON + DAY, "hard"
+    )
+    instrument = Instrument(symbol, symbol.split("/")[0], "USDT", False, Decimal("0.0005"))
+    trade = Trade(id, instrument, ANALYST, plan, "Up.", NOON, stop, stop, NOON, Decimal(101))
+    trade.orders = [
+        Order(f"tb{id}e", symbol, Purpose.ENTRY, Side.LONG, two, entry, NOON, Status.FILLED, two),
+        Order(f"tb{id}s", symbol, Purpose.STOP, Side.SHORT, two, stop, NOON, Status.OPEN),
+    ]
+    trade.fills = [Fill("f1", "v1", NOON, Side.LONG, two, entry, Decimal("0.1"))]
+    return replace(trade, **changes)
+
+
+def a_closed_trade(id="d1", symbol=SYMBOL, closed_at=NOON + HOUR):
+    """Sold at 106: 11.79 after fees."""
+    trade = an_open_trade(id, symbol, closed_at=closed_at, exit_reason="target")
+    trade.orders[1].status = Status.CANCELED
+    trade.fills.append(
+        Fill("f2", "v2", closed_at, Side.SHORT, Decimal(2), Decimal(106), Decimal("0.11"))
+    )
+    return trade
+
+
+def an_overview(**changes):
+    overview = Overview(
+        mode="paper",
+        simulated=False,
+        exchange="binanceusdm",
+        symbols=(SYMBOL,),
+        time=NOON,
+        account=Account(Decimal(10_000)),
+        positions=(),
+        analyst=ANALYST,
+        standings=(Standing(ANALYST, 0.5, 1.2, scored=40, evidence=9),),
+        spend=Spend(NOON // DAY, Decimal("0.25"), 9000),
+        next_cycle=NOON + HOUR,
+    )
+    return replace(overview, **changes)
