@@ -15,19 +15,20 @@ from domain.time import Millis
 PERIODS_KEPT = 90
 """How many horizons back a change of skill is looked for."""
 
-LOST_SKILL_Z = 3.0
-GAINED_SKILL_Z = 3.75
+LOST_SKILL_Z = 3.2
+GAINED_SKILL_Z = 3.0
 """Standard errors between recent and older results at which the older ones are dropped."""
 
-LEAST_FOR_CHANGE = 20
+LEAST_FOR_CHANGE = 100
 """Independent forecasts needed on each side of a change."""
 
 
 class Tally(Struct, array_like=True):
     """Sums over some forecasts.
 
-    The last three are the variance of `xy` under no skill: if the forecasts were independent,
-    if those on one symbol shared its moves, and if all symbols moved as one.
+    The last four are estimates of the variance of `xy`: if the forecasts were independent, if
+    those on one symbol shared its moves, if all symbols moved as one, and from how far whole
+    periods really strayed.
     """
 
     count: float = 0.0
@@ -37,6 +38,7 @@ class Tally(Struct, array_like=True):
     alone: float = 0.0
     by_symbol: float = 0.0
     as_one: float = 0.0
+    scatter: float = 0.0
 
     def add(self, other: "Tally", weight: float = 1.0) -> None:
         self.count += weight * other.count
@@ -46,6 +48,7 @@ class Tally(Struct, array_like=True):
         self.alone += weight * other.alone
         self.by_symbol += weight * other.by_symbol
         self.as_one += weight * other.as_one
+        self.scatter += weight * other.scatter
 
     def fade(self, kept: float) -> None:
         self.add(self, kept - 1)
@@ -53,7 +56,7 @@ class Tally(Struct, array_like=True):
     def fit(self) -> tuple[float, float, float]:
         """The slope, its precision (one over its variance), and the independent forecasts."""
         # The worst case holds whatever the symbols' true correlation is.
-        variance = max(self.alone, self.by_symbol, self.as_one)
+        variance = max(self.alone, self.by_symbol, self.as_one, self.scatter)
         if self.xx < 1e-12 or variance <= 0:
             return 0.0, 0.0, 0.0
         return self.xy / self.xx, self.xx * self.xx / variance, self.count * self.alone / variance
@@ -110,9 +113,14 @@ class Evidence(Struct):
 
     def end_period(self, kept: float) -> None:
         """Fade everything to the share `kept`, and see whether the analyst has changed."""
+        last = self.periods[-1]
+        # A trend rewards far targets on both sides at once, which the net bet does not show.
+        last.scatter = (last.xy - self.current.fit()[0] * last.xx) ** 2
+        self.whole.scatter += last.scatter
+        self.current.scatter += last.scatter
         for tally in (self.whole, self.current, *self.periods):
             tally.fade(kept)
-        if self.periods[-1].count:
+        if last.count:
             self._drop_before_change()
             self.periods = [*self.periods[-PERIODS_KEPT:], Tally()]
 

@@ -7,9 +7,14 @@ from risk.record.evidence import Tally
 from risk.record.state import TrustState
 from risk.settings import RiskSettings
 
-PRIOR_MEAN = 0.7
+PRIOR_MEAN = 1.0
 PRIOR_SD = 0.35
-PRIOR_TRUST = PRIOR_MEAN - PRIOR_SD
+
+DOUBT_Z = 2.25
+"""Trust is zero until the slope is this many standard deviations above zero."""
+
+_PRIOR_DOUBT = (DOUBT_Z * PRIOR_SD) ** 2
+PRIOR_TRUST = PRIOR_MEAN - _PRIOR_DOUBT / PRIOR_MEAN
 
 PROOF_Z = 3.5
 """High, because the record is looked at after every candle and luck gets that many tries."""
@@ -43,28 +48,30 @@ def standing_of(state: TrustState, settings: RiskSettings) -> Standing:
 
 
 def trust_of(state: TrustState) -> float:
-    """The slope's posterior mean less one standard deviation, from 0 to 1.
+    """The slope's posterior mean times 1 - (DOUBT_Z / z)^2, where z is that mean over its sd.
 
-    It is learned from calls to enter. Other calls can lower where it starts, never raise it.
+    The discount is total while luck could explain the record, and melts away as it cannot.
+    The slope is learned from calls to enter. Other calls can lower its prior, never raise it.
     """
     mean = state.prior_mean
     if state.others.current.count:
         mean = min(mean, _posterior(mean, state.others.current)[0])
-    mean, deviation = _posterior(mean, state.entries.current)
-    return min(max(mean - deviation, 0.0), 1.0)
+    mean, variance = _posterior(mean, state.entries.current)
+    return min(max(mean - DOUBT_Z**2 * variance / mean, 0.0), 1.0) if mean > 0 else 0.0
 
 
 def successor_prior(predecessor: TrustState) -> float:
     """The prior mean at which a new prompt has the lower of the prior's trust and the old one's."""
-    return min(PRIOR_MEAN, trust_of(predecessor) + PRIOR_SD)
+    trust = trust_of(predecessor)
+    # A hair under the root, so that no trust stays exactly none.
+    return min(PRIOR_MEAN, (trust + sqrt(trust**2 + 4 * _PRIOR_DOUBT)) / 2 - 1e-12)
 
 
 def _posterior(prior_mean: float, tally: Tally) -> tuple[float, float]:
+    """The slope's mean and variance."""
     slope, precision, _ = tally.fit()
-    total = _PRIOR_PRECISION + precision
-    return prior_mean + (slope - prior_mean) * precision / total, PRIOR_SD * sqrt(
-        _PRIOR_PRECISION / total
-    )
+    variance = 1 / (_PRIOR_PRECISION + precision)
+    return prior_mean + (slope - prior_mean) * precision * variance, variance
 
 
 def _break_even_ratio(state: TrustState) -> float:
