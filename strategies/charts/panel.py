@@ -43,16 +43,16 @@ class Panel:
         self.canvas.curve(self.xs, self.ys(values), ink, self.box, width)
 
     def candles(self, candles: Candles, half_width: int) -> None:
-        self.bars(candles, candles.high, candles.low, half_width // 5)
+        self.bars(candles, candles.high, candles.low, half_width // 8)
         tops, bottoms = (pick(candles.open, candles.close) for pick in (np.maximum, np.minimum))
         self.bars(candles, tops, bottoms, half_width)
 
     def bars(
         self, candles: Candles, tops: Floats, bottoms: Floats, half_width: int, shade: int = 15
     ) -> None:
-        """One for each candle, in its colour, and at least a pixel tall."""
+        """One for each candle, in its colour, and at least two pixels tall."""
         inks = np.where(candles.close >= candles.open, Ink.GREEN, Ink.RED) + shade
         columns = np.rint([self.xs, self.ys(tops), self.ys(bottoms), inks]).astype(int)
         pixels = self.canvas.pixels
         for x, top, bottom, ink in columns.T.tolist():
-            pixels[top : bottom + 1, x - half_width : x + half_width + 2] = ink
+            pixels[min(top, bottom - 1) : bottom + 1, x - half_width : x + half_width + 2] = ink

@@ -140,7 +140,7 @@ def _strip(
 
 def _scale(low: float, high: float) -> list[float]:
     """Zero first, so that it is the one labelled where two would collide."""
-    values = (value for value, _ in value_ticks(low, high, 4))
+    values = (value for value, _ in value_ticks(low, high, 6))
     return sorted((value for value in values if low < value < high), key=abs)
 
 
