@@ -22,10 +22,8 @@ _MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 600)
 
 def padded(low: float, high: float, margin: float) -> tuple[float, float]:
     """A range with room at both ends. A flat one is opened out around its value."""
-    if high - low <= abs(high) * 1e-9:
-        room = abs(high) * 0.01 or 1.0
-    else:
-        room = (high - low) * margin
+    flat = high - low <= abs(high) * 1e-9
+    room = (abs(high) * 0.01 or 1.0) if flat else (high - low) * margin
     return low - room, high + room
 
 

@@ -138,7 +138,7 @@ class Canvas:
         return box
 
     def png(self) -> bytes:
-        image = Image.frombuffer("P", (WIDTH, HEIGHT), self.pixels.data, "raw", "P", 0, 1)
+        image = Image.frombuffer("P", (WIDTH, HEIGHT), self.pixels, "raw", "P", 0, 1)
         image.putpalette(_PALETTE)
         file = BytesIO()
         image.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
@@ -169,7 +169,7 @@ def _glyph(character: str, size: int) -> Mask:
     font = _font(size)
     cell = Image.new("L", (round(font.getlength(character)) + (character == " ") * 2, size + 2))
     ImageDraw.Draw(cell).text((0, size * 0.88), character, 255, font, anchor="ls")
-    return np.asarray(cell) >> 4
+    return _shades(cell)
 
 
 @cache
@@ -181,4 +181,8 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def _triangle() -> Mask:
     large = Image.new("L", (60, 40))
     ImageDraw.Draw(large).polygon([(0, 0), (59, 0), (30, 39)], 255)
-    return np.asarray(large.reduce(4)) >> 4
+    return _shades(large.reduce(4))
+
+
+def _shades(grey: Image.Image) -> Mask:
+    return (np.asarray(grey) >> 4).astype(np.uint8)

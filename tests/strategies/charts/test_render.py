@@ -121,7 +121,8 @@ def test_the_trend_view_keeps_every_candle_between_its_white_lines():
     plot = canvas.pixels[60:1030, 240:1780]
     white, candle = plot == Ink.WHITE + SOLID, plot == Ink.GREEN + SOLID
 
-    columns = np.flatnonzero(candle.any(axis=0) & white.any(axis=0))
+    both_lines = np.diff(white, axis=0).sum(axis=0) == 4  # A coloured line may cover one.
+    columns = np.flatnonzero(candle.any(axis=0) & both_lines)
     assert len(columns) > 300
     slack = 6  # A sloping line touches a wick at its middle, so may cut a wide body's corner.
     assert (white.argmax(axis=0) <= candle.argmax(axis=0) + slack)[columns].all()
