@@ -12,11 +12,11 @@ from msgspec import Struct, field
 from domain.analysis.forecast import Forecast, Score
 from domain.time import Millis
 
-PERIODS_KEPT = 90
-"""How many horizons back a change of skill is looked for."""
+PERIODS_KEPT = 32
+"""Beyond this many, older periods are merged, so that the work stays the same for ever."""
 
-LOST_SKILL_Z = 3.2
-GAINED_SKILL_Z = 3.0
+LOST_SKILL_Z = 3.1
+GAINED_SKILL_Z = 2.9
 """Standard errors between recent and older results at which the older ones are dropped."""
 
 LEAST_FOR_CHANGE = 100
@@ -82,7 +82,7 @@ class Exposure(Struct, array_like=True):
 class Evidence(Struct):
     """One kind of forecast. `whole` only fades; `current` also drops what preceded a change.
 
-    `periods` holds the newest part of `current`, a horizon at a time, the last still filling.
+    `periods` is `current` in pieces, oldest first. The last is filling, for one horizon.
     `life` is how long a forecast usually runs.
     """
 
@@ -122,7 +122,19 @@ class Evidence(Struct):
             tally.fade(kept)
         if last.count:
             self._drop_before_change()
-            self.periods = [*self.periods[-PERIODS_KEPT:], Tally()]
+            if len(self.periods) >= PERIODS_KEPT:
+                self._merge_two_periods()
+            self.periods.append(Tally())
+
+    def _merge_two_periods(self) -> None:
+        """The neighbours that are smallest for their age: the recent past stays the sharpest."""
+        periods, since, blurs = self.periods, 0.0, []
+        for newer in range(len(periods) - 1, 0, -1):
+            since += periods[newer].count
+            pair = periods[newer].count + periods[newer - 1].count
+            blurs.append((pair / since if since else 0.0, newer))
+        newer = min(blurs)[1]
+        periods[newer - 1].add(periods.pop(newer))
 
     def _drop_before_change(self) -> None:
         recent, older = Tally(), copy(self.current)
@@ -132,7 +144,7 @@ class Evidence(Struct):
             older.add(period, -1)
             new_slope, new_precision, new_count = recent.fit()
             old_slope, old_precision, old_count = older.fit()
-            if min(new_count, old_count) < LEAST_FOR_CHANGE:
+            if new_count < LEAST_FOR_CHANGE or old_count < LEAST_FOR_CHANGE:
                 continue
             z = (new_slope - old_slope) / sqrt(1 / new_precision + 1 / old_precision)
             strength = z / GAINED_SKILL_Z if z > 0 else -z / LOST_SKILL_Z
