@@ -32,7 +32,7 @@ class Instruction(Struct, frozen=True):
     """An operator's command. `subject` is the symbol to close or the decision to approve."""
 
     verb: Literal["pause", "resume", "close", "flatten", "approve"]
-    origin: Literal["cli", "dashboard", "mqtt"]
+    origin: Literal["cli", "dashboard", "mqtt", "replay"]
     subject: str = ""
 
 

@@ -1,0 +1,1 @@
+"""The synchronous core: an event goes in; records, notices and requests come out."""

@@ -1,0 +1,181 @@
+"""One symbol at the paper venue: its orders, fills, funding and cash."""
+
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from math import inf
+
+from msgspec import Struct
+
+from domain.market.book import Book
+from domain.market.candles import Candles
+from domain.market.instrument import Instrument, Settlement, Side
+from domain.money import ZERO, exact, to_step
+from domain.time import SECOND, Millis, duration
+from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
+
+
+class Resting(Struct, frozen=True):
+    id: str
+    is_stop: bool
+    side: Side
+    quantity: Decimal
+    price: Decimal
+    since: Millis
+
+    @property
+    def below(self) -> bool:
+        """Whether a fall triggers it."""
+        return (self.side is Side.SHORT) == self.is_stop
+
+
+class PaperMarket(Struct):
+    """Reports, fills and payments go back to the latest entry. `cash` goes back to the start."""
+
+    instrument: Instrument
+    position: Decimal = ZERO
+    cash: Decimal = ZERO
+    mark: Decimal = ZERO
+    seen_until: Millis = 0
+    funded_until: Millis = 0
+    resting: list[Resting] = []
+    reports: dict[str, OrderReport] = {}
+    fills: list[Fill] = []
+    payments: list[Payment] = []
+
+    def everything(self) -> Update:
+        reports = tuple(self.reports.values())
+        return Update(self.instrument.symbol, reports, tuple(self.fills), tuple(self.payments))
+
+    def reject(self, order: Order, reason: str, crossed: bool = False) -> None:
+        self.reports[order.id] = OrderReport(
+            order.id, Status.REJECTED, reason=reason, crossed=crossed
+        )
+
+    def objection(self, order: Order) -> str:
+        """Why an exchange would refuse the order, if it would."""
+        terms, entry = self.instrument, order.purpose is Purpose.ENTRY
+        if to_step(order.quantity, terms.lot) != order.quantity:
+            return "the quantity is not a whole number of lots"
+        if order.purpose is not Purpose.EXIT and to_step(order.price, terms.tick) != order.price:
+            return "the price is not a whole number of ticks"
+        # A perpetual lets a position of any size be reduced.
+        if (entry or terms.spot) and not terms.accepts(order.quantity, order.price):
+            return "the order is below the market's minimum"
+        if terms.max_quantity and order.quantity > terms.max_quantity:
+            return "the order is above the market's maximum"
+        if entry and terms.spot and order.side is Side.SHORT:
+            return "there are no coins to sell"
+        if not entry and self.position * order.side.sign >= 0:
+            return "there is no position to reduce"
+        return ""
+
+    def take(self, order: Order, book: Book, now: Millis) -> None:
+        """Walk the book. An entry stops at its limit; what cannot fill is cancelled."""
+        entry = order.purpose is Purpose.ENTRY
+        if entry and not self.position:
+            self.reports, self.fills, self.payments = {}, [], []
+            self.seen_until = self.funded_until = now
+        self.mark = exact(book.mid)
+        wanted = order.quantity if entry else min(order.quantity, abs(self.position))
+        levels = [
+            (price, quantity)
+            for price, quantity in book.walk(order.side, wanted)
+            if not entry or order.side.sign * (order.price - price) >= 0
+        ]
+        self._execute(order.id, order.side, order.quantity, levels, now)
+
+    def rest(self, order: Order, now: Millis) -> None:
+        is_stop = order.purpose is Purpose.STOP
+        resting = Resting(order.id, is_stop, order.side, order.quantity, order.price, now)
+        if self.mark <= order.price if resting.below else self.mark >= order.price:
+            self.reject(order, "it would trigger at once", crossed=True)
+            return
+        self.resting.append(resting)
+        self.reports[order.id] = OrderReport(
+            order.id, Status.OPEN, quantity=order.quantity, price=order.price
+        )
+
+    def cancel(self, order_id: str) -> None:
+        if any(order.id == order_id for order in self.resting):
+            self.resting = [order for order in self.resting if order.id != order_id]
+            self.reports[order_id] = OrderReport(order_id, Status.CANCELED)
+
+    def follow(
+        self, path: Candles, settlements: Sequence[Settlement], slippage: float, now: Millis
+    ) -> None:
+        """Live through the prices since the last look: funding, wicks and gaps."""
+        if not len(path):
+            return
+        length = duration(path.timeframe)
+        triggers = [hit for order in self.resting if (hit := _trigger(order, path))]
+        for opened, _, price, order in sorted(triggers, key=lambda hit: hit[:2]):
+            if order in self.resting:
+                self._fund(settlements, path, opened)
+                self.resting.remove(order)
+                worse = exact(price + order.side.sign * price * slippage)
+                level = (worse, min(order.quantity, abs(self.position)))
+                # When in the candle it happened is unknown, so the fill is dated at its end.
+                self._execute(order.id, order.side, level[1], [level], min(opened + length, now))
+        self._fund(settlements, path, now)
+        self.mark = exact(path.close[-1])
+        forming = path.closed_at > now
+        self.seen_until = max(self.seen_until, path.closed_at - forming * length)
+
+    def _execute(
+        self,
+        order_id: str,
+        side: Side,
+        ordered: Decimal,
+        levels: Sequence[tuple[Decimal, Decimal]],
+        time: Millis,
+    ) -> None:
+        terms, filled = self.instrument, ZERO
+        against_us = ROUND_CEILING if side is Side.LONG else ROUND_FLOOR
+        for number, (level, size) in enumerate(levels):
+            price, quantity = to_step(level, terms.tick, against_us), to_step(size, terms.lot)
+            if quantity:
+                fee = price * quantity * terms.taker_fee
+                fill = Fill(f"{order_id}-{number}", order_id, time, side, quantity, price, fee)
+                self.fills.append(fill)
+                self.position += fill.coins
+                self.cash -= fill.coins * price + fee
+                filled += quantity
+        status = Status.FILLED if filled == ordered else Status.CANCELED
+        self.reports[order_id] = OrderReport(order_id, status, filled, order_id)
+        if not self.position:
+            for order in self.resting:
+                self.cancel(order.id)
+
+    def _fund(self, settlements: Sequence[Settlement], path: Candles, until: Millis) -> None:
+        for settlement in settlements:
+            # Exchanges stamp a settlement a few milliseconds late.
+            time = settlement.time - settlement.time % SECOND
+            if self.position and self.funded_until < time <= until:
+                before = path.closed_by(time)
+                price = exact(before.close[-1] if len(before) else path.open[0])
+                amount = self.position * price * exact(settlement.rate)
+                self.payments.append(Payment(f"funding-{time}", time, amount))
+                self.cash -= amount
+                self.funded_until = time
+
+
+def _trigger(order: Resting, path: Candles) -> tuple[Millis, int, float, Resting] | None:
+    """When the order triggers, its turn within that candle, and the price that it finds.
+
+    A gap comes first and fills at the open. After that the stop goes before the target, since
+    a candle does not show which came first.
+    """
+    path, level = path.since(order.since), float(order.price)
+    band = (level, inf) if order.below else (-inf, level)
+    row = path.first_outside(*band)
+    begun = row == 0 and path.time[0] < order.since
+    if begun and not order.is_stop and band[0] < path.close[0] < band[1]:
+        # That wick may be older than the order. Doubt counts against us: for stops, not targets.
+        path, begun = path[1:], False
+        row = path.first_outside(*band)
+    if row is None:
+        return None
+    opened, first_price = int(path.time[row]), float(path.open[row])
+    if not begun and not band[0] < first_price < band[1]:
+        return opened, 0, first_price, order
+    return opened, 1 if order.is_stop else 2, level, order

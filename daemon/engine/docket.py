@@ -1,0 +1,251 @@
+"""Turns each analysis into a decision: through the gate, onto the record, perhaps into a trade."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from daemon.engine.events import Analysed
+from daemon.engine.halts import Halts
+from daemon.engine.outbox import Outbox
+from daemon.engine.position.post import Post
+from domain.analysis.decision import Check, Decision, Outcome
+from domain.analysis.style import Style
+from domain.analysis.verdict import Action, AnalystId, Verdict
+from domain.market.book import Book
+from domain.money import exact
+from domain.records import Document
+from domain.time import Millis
+from domain.trading.account import Account
+from domain.trading.trade import Plan, Trade
+from risk.exits import obey
+from risk.gate import Gate, Proposal, Ruling
+from risk.record.track import TrackRecord
+
+AWAITING = "awaiting"
+
+
+class Awaiting(Struct, frozen=True):
+    """Kept so that a restart can mark these as lapsed."""
+
+    decisions: tuple[Decision, ...] = ()
+
+
+class Docket:
+    def __init__(
+        self,
+        gate: Gate,
+        record: TrackRecord,
+        style: Style,
+        account: Account,
+        halts: Halts,
+        posts: Mapping[str, Post],
+        approval: Millis | None,
+    ) -> None:
+        self._gate = gate
+        self._record = record
+        self._style = style
+        self._account = account
+        self._halts = halts
+        self._posts = posts
+        self._approval = approval
+        self.awaiting: dict[str, tuple[Decision, Proposal]] = {}
+
+    def has_heard(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
+        return self._account.last_verdict.get(f"{symbol} {analyst}", 0) >= candle_close
+
+    def hear(self, event: Analysed, out: Outbox) -> None:
+        analysis, symbol = event.analysis, event.instrument.symbol
+        if analysis.dossier is not None:
+            out.records.append(analysis.dossier)
+            self._account.model_cost += sum(call.usage.cost for call in analysis.dossier.calls)
+        verdict, book = analysis.verdict, event.book
+        if verdict is None:
+            outcome = Outcome.REFUSED if analysis.withheld else Outcome.ERROR
+            self._dismiss(event, outcome, analysis.withheld, analysis.error, out)
+        elif self.has_heard(symbol, analysis.analyst, event.candle_close):
+            detail = "this analyst has already given its verdict on this candle"
+            self._dismiss(event, Outcome.REFUSED, "repeated", detail, out)
+        else:
+            self._account.verdicts += 1
+            self._account.last_verdict[f"{symbol} {analysis.analyst}"] = event.candle_close
+            if book is None:
+                detail = "there was no quote after the verdict"
+                self._dismiss(event, Outcome.REFUSED, "stale", detail, out)
+            else:
+                self._try(event, verdict, book, out)
+
+    def named(self, prefix: str) -> Decision | None:
+        """The one awaiting decision whose id starts so."""
+        found = [case[0] for key, case in self.awaiting.items() if key.startswith(prefix)]
+        return found[0] if len(found) == 1 else None
+
+    def approve(self, decision_id: str, book: Book, now: Millis, out: Outbox) -> Decision:
+        """The owner's yes does not replace the gate, which sits again on the fresh quote."""
+        proposal = replace(self.awaiting.pop(decision_id)[1], now=now, book=book)
+        self._save_awaiting(out)
+        decision = self._rule(proposal, self._judge(proposal), out, approved=True)
+        self.file(decision, out)
+        return decision
+
+    def lapse_overdue(self, now: Millis, out: Outbox) -> None:
+        for decision, _ in list(self.awaiting.values()):
+            if now - decision.decided_at >= (self._approval or 0):
+                del self.awaiting[decision.id]
+                self.lapse(decision, out)
+
+    def lapse(self, decision: Decision, out: Outbox) -> None:
+        self._save_awaiting(out)
+        detail = "the owner did not approve it in time"
+        self.file(replace(decision, outcome=Outcome.REFUSED, rule="approval", detail=detail), out)
+
+    def file(self, decision: Decision, out: Outbox) -> None:
+        account, outcome = self._account, decision.outcome
+        verdict, odds = decision.verdict, decision.odds
+        if decision.rule:
+            account.refusals[decision.rule] = account.refusals.get(decision.rule, 0) + 1
+        elif outcome is Outcome.ERROR:
+            account.errors += 1
+        out.records.append(decision)
+        out.tell(
+            "decision.made",
+            "warning" if outcome is Outcome.ERROR else "info",
+            decision=decision.id,
+            symbol=decision.symbol,
+            analyst=decision.analyst.model,
+            outcome=outcome,
+            rule=decision.rule,
+            detail=decision.detail,
+            side=verdict.side if verdict else None,
+            claimed=verdict.probability if verdict else None,
+            probability=odds.probability if odds else None,
+            expected_value=odds.expected_value if odds else None,
+        )
+
+    def _try(self, event: Analysed, verdict: Verdict, book: Book, out: Outbox) -> None:
+        proposal = Proposal(
+            id=event.id,
+            instrument=event.instrument,
+            candle_close=event.candle_close,
+            now=event.now,
+            analyst=event.analysis.analyst,
+            verdict=verdict,
+            reading=event.analysis.reading,
+            style=self._style,
+            book=book,
+            funding=event.funding,
+        )
+        ruling = self._judge(proposal)
+        if ruling.forecast is not None:
+            self._record.add(ruling.forecast)
+            out.records.append(ruling.forecast)
+        self.file(self._rule(proposal, ruling, out, approved=self._approval is None), out)
+
+    def _judge(self, proposal: Proposal) -> Ruling:
+        positions = [post.trade for post in self._posts.values() if post.trade is not None]
+        buying_power = self._posts[proposal.instrument.symbol].buying_power
+        return self._gate.judge(proposal, self._record, self._account, positions, buying_power)
+
+    def _rule(self, proposal: Proposal, ruling: Ruling, out: Outbox, approved: bool) -> Decision:
+        post, checks = self._posts[proposal.instrument.symbol], ruling.checks
+        outcome, rule, detail = Outcome.HELD, "", ""
+        if post.trade is not None:
+            outcome, detail = self._manage(post, post.trade, proposal, checks, out)
+        elif proposal.verdict.action is Action.ENTER:
+            checks = (*self._halts.refusals(), *self._uncertainties(post, proposal), *checks)
+            refusal = next((check for check in checks if not check.allowed), None)
+            if refusal is not None:
+                outcome, rule, detail = Outcome.REFUSED, refusal.rule, refusal.note
+            else:
+                outcome = Outcome.APPROVED if approved else Outcome.AWAITING
+        decision = Decision(
+            proposal.id,
+            post.symbol,
+            proposal.analyst,
+            proposal.candle_close,
+            proposal.now,
+            outcome,
+            rule,
+            detail,
+            proposal.verdict,
+            proposal.reading,
+            ruling.odds,
+            checks,
+        )
+        if outcome is Outcome.APPROVED:
+            assert ruling.plan is not None, "the gate gives a plan whenever no check refuses"
+            post.open(_trade(proposal, ruling.plan), proposal.now, out)
+        elif outcome is Outcome.AWAITING:
+            self.awaiting[decision.id] = (decision, proposal)
+            self._save_awaiting(out)
+            out.tell(
+                "entry.awaiting",
+                "warning",
+                decision=decision.id,
+                symbol=post.symbol,
+                side=proposal.verdict.side,
+            )
+        return decision
+
+    def _manage(
+        self, post: Post, trade: Trade, proposal: Proposal, checks: tuple[Check, ...], out: Outbox
+    ) -> tuple[Outcome, str]:
+        if proposal.verdict.action not in (Action.TIGHTEN, Action.CLOSE):
+            return Outcome.SCORED, ""
+        for check in checks:
+            if check.rule in ("stale", "claims") and not check.allowed:
+                return Outcome.SCORED, f"not obeyed: {check.rule}"
+        trust = self._record.standing(proposal.analyst, proposal.now).trust
+        adjustment = obey(trade, proposal.verdict, exact(proposal.book.mid), trust)
+        if adjustment is None:
+            return Outcome.SCORED, "not obeyed: " + ("no tighter stop" if trust else "no trust")
+        post.adjust(adjustment, proposal.now, out)
+        return Outcome.MANAGED, ""
+
+    def _uncertainties(self, post: Post, proposal: Proposal) -> list[Check]:
+        checks = []
+        unsure = [other.symbol for other in self._posts.values() if not other.certain]
+        if unsure or not post.reconciled:
+            note = f"the venue has not confirmed {', '.join(unsure) or post.symbol}"
+            checks.append(Check("unreconciled", False, 1, 0, note))
+        if post.owner_is_trading and not proposal.instrument.spot:
+            note = "the account has a position or an order here that is not ours"
+            checks.append(Check("owner_position", False, 1, 0, note))
+        return checks
+
+    def _dismiss(
+        self, event: Analysed, outcome: Outcome, rule: str, detail: str, out: Outbox
+    ) -> None:
+        analysis = event.analysis
+        decision = Decision(
+            event.id,
+            event.instrument.symbol,
+            analysis.analyst,
+            event.candle_close,
+            event.now,
+            outcome,
+            rule,
+            detail,
+            analysis.verdict,
+            analysis.reading,
+        )
+        self.file(decision, out)
+
+    def _save_awaiting(self, out: Outbox) -> None:
+        decisions = tuple(decision for decision, _ in self.awaiting.values())
+        out.records.append(Document(AWAITING, Awaiting(decisions)))
+
+
+def _trade(proposal: Proposal, plan: Plan) -> Trade:
+    return Trade(
+        proposal.id,
+        proposal.instrument,
+        proposal.analyst,
+        plan,
+        thesis=proposal.verdict.reasoning,
+        opened_at=proposal.now,
+        stop=plan.stop,
+        resting_stop=plan.resting_stop,
+        reviewed_until=proposal.candle_close,
+        mark=plan.entry,
+    )

@@ -1,0 +1,105 @@
+"""What the engine is told. Each event brings its own time."""
+
+from decimal import Decimal
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from daemon.engine.outbox import Inspect
+from domain.analysis.decision import Analysis, Decision
+from domain.market.book import Book
+from domain.market.candles import Candles
+from domain.market.instrument import Funding, Instrument
+from domain.records import Instruction
+from domain.time import Millis
+from domain.trading.order import Statement, Update
+
+
+class CandlesClosed(Struct, frozen=True):
+    """Prices on which forecasts that are due can be scored."""
+
+    now: Millis
+    symbol: str
+    candles: Candles
+
+
+class Analysed(Struct, frozen=True):
+    """`book` is a quote taken after the verdict, or none if there was none to be had."""
+
+    now: Millis
+    id: str
+    instrument: Instrument
+    candle_close: Millis
+    analysis: Analysis
+    book: Book | None
+    funding: Funding | None
+
+
+class Abandoned(Struct, frozen=True):
+    """A cycle ended before the analyst was asked."""
+
+    now: Millis
+    decision: Decision
+
+
+class PollDue(Struct, frozen=True):
+    now: Millis
+    symbol: str
+
+
+class Priced(Struct, frozen=True):
+    """A price, from a poll or a stream. A poll adds the position's newly closed candles."""
+
+    now: Millis
+    symbol: str
+    price: Decimal
+    closed: Candles | None = None
+
+
+class Reported(Struct, frozen=True):
+    now: Millis
+    update: Update
+
+
+class Stated(Struct, frozen=True):
+    """The answer to an `Inspect`: a statement, or none if the venue could not be read."""
+
+    now: Millis
+    request: Inspect
+    statement: Statement | None
+
+
+class Instructed(Struct, frozen=True):
+    """An approval comes with a fresh quote."""
+
+    now: Millis
+    instruction: Instruction
+    book: Book | None = None
+
+
+class Tick(Struct, frozen=True):
+    """About once a second, so that retries and deadlines come due."""
+
+    now: Millis
+
+
+class Blocked(Struct, frozen=True):
+    """The shell bars entries under this rule while there is a cause, as when the disk is full."""
+
+    now: Millis
+    rule: str
+    cause: str | None
+
+
+Event: TypeAlias = (
+    CandlesClosed
+    | Analysed
+    | Abandoned
+    | PollDue
+    | Priced
+    | Reported
+    | Stated
+    | Instructed
+    | Tick
+    | Blocked
+)

@@ -1,0 +1,59 @@
+"""What bars entries. Nothing here ever bars an exit."""
+
+from daemon.engine.outbox import Outbox
+from domain.analysis.decision import Check
+from domain.records import Level
+from domain.time import Millis
+from domain.trading.account import Account, Halt
+
+RESUME = "then run `tribunal resume`"
+
+
+class Halts:
+    """Halts and the pause are kept in the account. Blocks last only while their cause does."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._blocks: dict[str, str] = {}
+
+    def block(self, rule: str, cause: str | None) -> None:
+        if cause is None:
+            self._blocks.pop(rule, None)
+        else:
+            self._blocks[rule] = cause
+
+    def impose(self, halt: Halt, out: Outbox) -> None:
+        if halt.rule not in self._account.halts:
+            self._account.halts[halt.rule] = halt
+            level: Level = "critical" if halt.until is None else "error"
+            out.tell("entries.halted", level, rule=halt.rule, why=halt.why, cure=halt.cure)
+
+    def expire(self, now: Millis, out: Outbox) -> None:
+        for halt in list(self._account.halts.values()):
+            if halt.until is not None and now >= halt.until:
+                self._lift(halt.rule, out)
+
+    def resume(self, out: Outbox) -> None:
+        self._account.paused = False
+        for rule in list(self._account.halts):
+            if rule != "daily_loss":  # The day's loss would still be there.
+                self._lift(rule, out)
+
+    def refusals(self) -> list[Check]:
+        account = self._account
+        checks = [Check(rule, False, 1, 0, cause) for rule, cause in self._blocks.items()]
+        if account.paused:
+            checks.append(Check("paused", False, 1, 0, "paused by the owner"))
+        for halt in account.halts.values():
+            checks.append(Check("halted", False, 1, 0, f"{halt.rule}: {halt.why}"))
+        return checks
+
+    def _lift(self, rule: str, out: Outbox) -> None:
+        account = self._account
+        del account.halts[rule]
+        # A breaker that has been served starts its count again, or it would trip at once.
+        if rule == "losing_streak":
+            account.losing_streak = 0
+        elif rule == "drawdown":
+            account.resumed_pnl = account.net_pnl
+        out.tell("entries.resumed", "info", rule=rule)

@@ -1,0 +1,1 @@
+"""One position: its orders, its stop, and its agreement with the venue."""

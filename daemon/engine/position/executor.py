@@ -1,0 +1,151 @@
+"""Compares the orders that a trade has with those it should have, and sends the difference.
+
+It keeps no memory but the trade, so after a crash it carries on from the journal.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import takewhile
+
+from daemon.engine.outbox import Cancel, Outbox, Place
+from daemon.engine.position.ledger import ALTERED, held
+from domain.money import ZERO, to_step
+from domain.time import MINUTE, SECOND, Millis
+from domain.trading.order import Order, Purpose, Status, client_id
+from domain.trading.trade import Trade
+
+ATTEMPTS = 3
+_CANCEL_AGAIN = 2 * SECOND
+_ENTRY_LIFETIME = 10 * SECOND
+_LONGEST_PAUSE = 5 * MINUTE
+
+
+def working(trade: Trade, purpose: Purpose) -> list[Order]:
+    return [order for order in trade.orders if order.purpose is purpose and order.working]
+
+
+def tradable(trade: Trade) -> Decimal:
+    """What is held, in whole lots. Dust that the venue would take no order for counts as none."""
+    instrument = trade.instrument
+    size = max(to_step(held(trade), instrument.lot), ZERO)
+    if instrument.spot and not instrument.accepts(size, trade.mark):
+        return size if any(o.quantity == size for o in working(trade, Purpose.STOP)) else ZERO
+    return size
+
+
+def failures(trade: Trade, purpose: Purpose) -> list[Order]:
+    """The latest run of such orders that came to nothing, newest first."""
+    orders = (order for order in reversed(trade.orders) if order.purpose is purpose)
+    return list(takewhile(_failed, orders))
+
+
+def _failed(order: Order) -> bool:
+    unfilled_exit = order.purpose is Purpose.EXIT and not order.working and not order.filled
+    return unfilled_exit or order.status is Status.REJECTED or order.reason == ALTERED
+
+
+class Executor:
+    """One pass over one trade."""
+
+    def __init__(self, trade: Trade, now: Millis, random_hex: Callable[[], str], out: Outbox):
+        self._trade = trade
+        self._now = now
+        self._random_hex = random_hex
+        self._out = out
+
+    def enter(self) -> None:
+        plan = self._trade.plan
+        self._place(self._order(Purpose.ENTRY, plan.quantity, plan.limit))
+
+    def converge(self, size: Decimal) -> None:
+        trade = self._trade
+        for entry in working(trade, Purpose.ENTRY):
+            if self._now - entry.sent_at >= _ENTRY_LIFETIME:
+                self._cancel([entry])
+        resting = working(trade, Purpose.STOP) + working(trade, Purpose.TARGET)
+        surplus = ZERO if trade.keep is None else size - trade.keep
+        exiting = bool(working(trade, Purpose.EXIT))
+        exit_due = surplus > 0 and not exiting and self._rested(Purpose.EXIT)
+        if not size:
+            self._cancel(resting)
+        elif trade.instrument.spot:
+            if not exiting:
+                self._converge_spot(size, resting, surplus if exit_due else ZERO)
+        elif exit_due:
+            # The stop stays until the exit has filled. Both only reduce.
+            self._place(self._order(Purpose.EXIT, surplus, trade.mark))
+        elif self._replace(Purpose.STOP, size, trade.resting_stop) and self._wants_target(ATTEMPTS):
+            self._replace(Purpose.TARGET, size, trade.plan.target)
+
+    def _converge_spot(self, size: Decimal, resting: list[Order], surplus: Decimal) -> None:
+        """Resting orders lock the coins, so all must be gone before any other is sent."""
+        trade = self._trade
+        wanted = (Purpose.STOP, size, trade.resting_stop)
+        if not surplus and any((o.purpose, o.quantity, o.price) == wanted for o in resting):
+            return
+        if resting:
+            self._cancel(resting)
+        elif surplus:
+            self._place(self._order(Purpose.EXIT, surplus, trade.mark))
+        elif self._rested(Purpose.STOP):
+            orders = [self._order(*wanted)]
+            # If the pair was refused, the stop goes alone and the target is watched from here.
+            if self._wants_target(1):
+                orders.append(self._order(Purpose.TARGET, size, trade.plan.target))
+            self._place(*orders)
+
+    def _replace(self, purpose: Purpose, size: Decimal, price: Decimal) -> bool:
+        """The new order rests before the old one goes. Returns whether the right one rests."""
+        orders = working(self._trade, purpose)
+        if any(order.status is not Status.OPEN for order in orders):
+            return False
+        for order in reversed(orders):
+            if (order.quantity, order.price, order.cancel_sent_at) == (size, price, None):
+                self._cancel([other for other in orders if other is not order])
+                return True
+        if self._rested(purpose):
+            self._place(self._order(purpose, size, price))
+        return False
+
+    def _wants_target(self, attempts: int) -> bool:
+        trade = self._trade
+        return trade.plan.exit_mode == "hard" and len(failures(trade, Purpose.TARGET)) < attempts
+
+    def _rested(self, purpose: Purpose) -> bool:
+        """Whether the pause after a failure is over. It doubles with each."""
+        failed = failures(self._trade, purpose)
+        if not failed:
+            return True
+        pause: Millis = min(SECOND * 2 ** (len(failed) - 1), _LONGEST_PAUSE)
+        return self._now - failed[0].sent_at >= pause
+
+    def _order(self, purpose: Purpose, quantity: Decimal, price: Decimal) -> Order:
+        trade = self._trade
+        side = trade.side if purpose is Purpose.ENTRY else trade.side.opposite
+        order_id = client_id(trade.id, purpose, self._random_hex())
+        return Order(order_id, trade.symbol, purpose, side, quantity, price, self._now)
+
+    def _place(self, *orders: Order) -> None:
+        self._trade.orders.extend(orders)
+        self._out.requests.append(Place(orders))
+        for order in orders:
+            self._out.tell(
+                "order.sent",
+                "info",
+                decision=self._trade.id,
+                symbol=order.symbol,
+                order=order.id,
+                purpose=order.purpose,
+                side=order.side,
+                quantity=order.quantity,
+                price=order.price,
+            )
+
+    def _cancel(self, orders: list[Order]) -> None:
+        for order in orders:
+            asked = order.cancel_sent_at
+            if order.status is Status.OPEN and (
+                asked is None or self._now - asked >= _CANCEL_AGAIN
+            ):
+                order.cancel_sent_at = self._now
+                self._out.requests.append(Cancel(order))

@@ -1,0 +1,174 @@
+"""Folds the venue's news into a trade. News may repeat, lag and arrive in any order."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from daemon.engine.outbox import Outbox
+from domain.money import ZERO
+from domain.time import Millis
+from domain.trading.order import (
+    Order,
+    OrderReport,
+    Purpose,
+    Status,
+    Update,
+    client_id_prefix,
+    purpose_of,
+)
+from domain.trading.trade import Trade
+
+ABSENT = "the venue does not know it"
+ALTERED = "the venue holds it with another size or price"
+
+_ANSWERS = frozenset({Status.OPEN, Status.FILLED, Status.CANCELED, Status.REJECTED})
+_NEXT: Mapping[Status, frozenset[Status]] = {
+    Status.SENT: _ANSWERS | {Status.UNKNOWN},
+    Status.UNKNOWN: _ANSWERS,
+    Status.OPEN: _ANSWERS,  # A stop can be rejected when it triggers.
+    Status.CANCELED: frozenset({Status.FILLED}),  # A fill report can trail the cancel.
+    Status.FILLED: frozenset(),
+    Status.REJECTED: frozenset(),
+}
+
+
+def booked(trade: Trade, order: Order) -> Decimal:
+    """How much of an order's execution we have the fills for."""
+    return sum((f.quantity for f in trade.fills if f.venue_order_id == order.venue_id), ZERO)
+
+
+def unbooked(trade: Trade, order: Order) -> Decimal:
+    return order.filled - booked(trade, order) if order.filled else ZERO
+
+
+def held(trade: Trade) -> Decimal:
+    """Coins held, counting executions that were reported ahead of their fills.
+
+    Protection cannot wait for those fills. On spot their fee is presumed to be taken in coin.
+    """
+    size = trade.size
+    for order in trade.orders:
+        if missing := unbooked(trade, order):
+            if order.purpose is not Purpose.ENTRY:
+                size -= missing
+            elif trade.instrument.spot:
+                size += missing * (1 - trade.instrument.taker_fee)
+            else:
+                size += missing
+    return size
+
+
+def fold(trade: Trade, update: Update, now: Millis, out: Outbox) -> bool:
+    """Returns whether anything was news."""
+    changed = False
+    for report in update.reports:
+        if report.id.startswith(client_id_prefix(trade.id)):
+            changed |= _apply(trade, report, now, out)
+    if update.fills:
+        known = {fill.id for fill in (*trade.fills, *trade.foreign_fills)}
+        fresh = {fill.id: fill for fill in update.fills if fill.id not in known}
+        trade.foreign_fills.extend(fresh.values())
+        changed |= bool(fresh)
+    if changed and trade.foreign_fills:
+        _book_own_fills(trade, out)
+    for payment in update.payments:
+        if payment.time > trade.opened_at and all(payment.id != p.id for p in trade.payments):
+            trade.payments.append(payment)
+            changed = True
+    return changed
+
+
+def _book_own_fills(trade: Trade, out: Outbox) -> None:
+    """A fill is foreign until one of our orders is known by its venue id."""
+    orders = {order.venue_id: order for order in trade.orders if order.venue_id}
+    own = [fill for fill in trade.foreign_fills if fill.venue_order_id in orders]
+    trade.foreign_fills = [f for f in trade.foreign_fills if f.venue_order_id not in orders]
+    for fill in own:
+        order = orders[fill.venue_order_id]
+        trade.fills.append(fill)
+        order.filled = max(order.filled, booked(trade, order))
+        if order.filled >= order.quantity:
+            order.status = Status.FILLED
+        out.tell(
+            "order.filled",
+            "info",
+            decision=trade.id,
+            symbol=order.symbol,
+            order=order.id,
+            purpose=order.purpose,
+            quantity=fill.quantity,
+            price=fill.price,
+            fee=fill.fee,
+        )
+
+
+def _apply(trade: Trade, report: OrderReport, now: Millis, out: Outbox) -> bool:
+    order = next((order for order in trade.orders if order.id == report.id), None)
+    if order is None:
+        order = _adopt(trade, report, now)
+    before = (order.status, order.filled, order.venue_id, order.quantity, order.price)
+    if order.reason == ABSENT and report.status not in (Status.REJECTED, Status.UNKNOWN):
+        order.status, order.reason = Status.UNKNOWN, ""
+    if report.status is not order.status and report.status in _NEXT[order.status]:
+        order.status = report.status
+        if report.status in (Status.REJECTED, Status.UNKNOWN):
+            order.reason = report.reason
+            _tell_trouble(trade, order, out)
+        elif order.reason != ALTERED:
+            order.reason = ""
+    order.filled = max(order.filled, report.filled)
+    order.venue_id = report.venue_id or order.venue_id
+    if order.purpose in (Purpose.STOP, Purpose.TARGET) and report.status is Status.OPEN:
+        _read_back(trade, order, report)
+    return before != (order.status, order.filled, order.venue_id, order.quantity, order.price)
+
+
+def _adopt(trade: Trade, report: OrderReport, now: Millis) -> Order:
+    """An order of ours that the journal lacks: sent while the disk was full, before a crash."""
+    purpose = purpose_of(report.id, trade.id)
+    order = Order(
+        report.id,
+        trade.symbol,
+        purpose,
+        trade.side if purpose is Purpose.ENTRY else trade.side.opposite,
+        report.quantity or report.filled,
+        report.price or trade.mark,
+        now,
+        Status.UNKNOWN,
+    )
+    trade.orders.append(order)
+    return order
+
+
+def _read_back(trade: Trade, order: Order, report: OrderReport) -> None:
+    """What rests is what the venue says rests. A tighter stop than we knew of is kept."""
+    if order.status is not Status.OPEN:
+        return
+    terms = (report.quantity or order.quantity, report.price or order.price)
+    if terms != (order.quantity, order.price):
+        order.quantity, order.price = terms
+        order.reason = ALTERED
+    if order.purpose is Purpose.STOP and report.price:
+        trade.tighten(None, order.price)
+
+
+def _tell_trouble(trade: Trade, order: Order, out: Outbox) -> None:
+    if order.status is Status.REJECTED:
+        out.tell(
+            "order.rejected",
+            "warning",
+            decision=trade.id,
+            symbol=order.symbol,
+            order=order.id,
+            purpose=order.purpose,
+            reason=order.reason,
+        )
+    else:
+        out.tell(
+            "order.unknown",
+            "warning",
+            decision=trade.id,
+            symbol=order.symbol,
+            order=order.id,
+            purpose=order.purpose,
+            reason=order.reason,
+        )

@@ -1,0 +1,77 @@
+"""Watches that a position has its stop, and gives up on one that cannot be given it."""
+
+from decimal import Decimal
+
+from daemon.engine.halts import RESUME, Halts
+from daemon.engine.outbox import Outbox
+from daemon.engine.position.executor import ATTEMPTS, failures, working
+from domain.money import ZERO
+from domain.time import SECOND, Millis
+from domain.trading.account import Halt
+from domain.trading.order import Purpose, Status
+from domain.trading.trade import Trade
+
+ALARM = 15 * SECOND
+DEADLINE = 60 * SECOND
+"""A position with no stop for this long is closed at market, as is one refused three stops."""
+
+
+def demand_close(trade: Trade, reason: str) -> None:
+    """The first reason stands."""
+    if trade.keep != 0:
+        trade.keep, trade.exit_reason = ZERO, reason
+
+
+class Protection:
+    def __init__(self, halts: Halts) -> None:
+        self._halts = halts
+        self._alarmed = False
+
+    def enforce(self, trade: Trade, size: Decimal, now: Millis, out: Outbox) -> None:
+        """Before orders are sent: decide whether the position must go."""
+        if not size:
+            return
+        if trade.instrument.spot and not trade.instrument.accepts(size, trade.resting_stop):
+            demand_close(trade, "too_small")
+        refused = failures(trade, Purpose.STOP)
+        overdue = trade.unprotected_since is not None and now - trade.unprotected_since >= DEADLINE
+        if trade.keep != 0 and (overdue or len(refused) >= ATTEMPTS):
+            demand_close(trade, "unprotected")
+            cause = refused[0].reason if refused else "the venue did not confirm it"
+            why = f"no stop could be placed on {trade.symbol} ({cause}); closing it at market"
+            self._halts.impose(Halt("unprotected", now, why, f"Find the cause, {RESUME}."), out)
+        if len(failed := failures(trade, Purpose.EXIT)) >= ATTEMPTS:
+            why = f"{trade.symbol} will not close ({failed[0].reason or 'no fill'}); still trying"
+            cure = f"Close it at the exchange, {RESUME}."
+            self._halts.impose(Halt("exit_failed", now, why, cure), out)
+
+    def account_for(self, trade: Trade, size: Decimal, now: Millis, out: Outbox) -> None:
+        """After orders are sent: keep the time spent with no stop."""
+        if size and not any(
+            stop.status is Status.OPEN and stop.cancel_sent_at is None and stop.quantity >= size
+            for stop in working(trade, Purpose.STOP)
+        ):
+            if trade.unprotected_since is None:
+                trade.unprotected_since = now
+            elif now - trade.unprotected_since >= ALARM and not self._alarmed:
+                self._alarmed = True
+                out.tell(
+                    "position.unprotected",
+                    "critical",
+                    decision=trade.id,
+                    symbol=trade.symbol,
+                    quantity=size,
+                )
+        elif trade.unprotected_since is not None:
+            lapse = now - trade.unprotected_since
+            trade.unprotected_ms += lapse
+            trade.unprotected_since = None
+            if self._alarmed:
+                self._alarmed = False
+                out.tell(
+                    "position.protected",
+                    "info",
+                    decision=trade.id,
+                    symbol=trade.symbol,
+                    unprotected_ms=lapse,
+                )

@@ -1,0 +1,31 @@
+"""Finds the next poll that can change anything, so that replay may pass over the rest."""
+
+from daemon.replay.market import History
+from domain.time import Millis, duration
+from domain.trading.trade import Trade
+from risk.exits import quiet_band
+from risk.settings import ExitSettings
+
+
+def next_poll(
+    trade: Trade, history: History, now: Millis, end: Millis, exits: ExitSettings, interval: Millis
+) -> Millis:
+    """It peeks ahead only to choose when to look: the poll itself sees nothing later."""
+    length = duration(history.candles.timeframe)
+    due = min(max(trade.plan.expires_at, now + 1), end)
+    ahead = history.finest(now, due)
+    low, high = quiet_band(trade, exits)
+    row = ahead.first_outside(low, high)
+    if row is not None:
+        opened = int(ahead.time[row])
+        gapped = opened > now and not low < ahead.open[row] < high
+        due = opened if gapped else opened + duration(ahead.timeframe)
+    if ahead.timeframe != history.candles.timeframe:
+        # Between candle closes, positions are looked at only when the poller fires.
+        first_poll = min(due + -due % interval, due + -(due - history.candles.closed_at) % length)
+        if first_poll < end and history.price_at(first_poll) is not None:
+            return first_poll
+    following = history.candles.time.searchsorted(due)
+    if following == len(history.candles):
+        return end
+    return int(history.candles.time[following])

@@ -1,0 +1,1 @@
+"""The shell that does the waiting for the engine."""

@@ -1,0 +1,137 @@
+"""Carries events to the engine and its requests to the venue: journal first, then send."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, TypeAlias
+
+import structlog
+
+from daemon.engine.core import Engine
+from daemon.engine.events import Blocked, Event, Reported, Stated
+from daemon.engine.outbox import Cancel, Inspect, Place, Request
+from daemon.logs.redaction import redact
+from daemon.runtime.health import Health
+from daemon.runtime.recorder import Recorder
+from domain.errors import TribunalError
+from domain.ports import Venue
+from domain.records import Listener, Notice, Record
+from domain.time import Clock
+from domain.trading.order import Order, OrderReport, Purpose, Status, Update
+
+log = structlog.get_logger()
+
+Work: TypeAlias = Coroutine[Any, Any, None]
+
+_ORDER_SECONDS = 30
+_STATEMENT_SECONDS = 180
+
+
+class EngineFault(Exception):
+    """A bug in the engine. Its memory can no longer be trusted, but the journal can."""
+
+
+class Desk:
+    """`shelter` runs order work where cancelling the caller does not cancel it."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        venue: Venue,
+        recorder: Recorder,
+        clock: Clock,
+        shelter: Callable[[Work], Awaitable[None]] = lambda work: work,
+    ) -> None:
+        self.engine = engine
+        self.clock = clock
+        self.health = Health(clock, self.tell)
+        self.listeners: list[Listener] = []
+        self._venue = venue
+        self._recorder = recorder
+        self._shelter = shelter
+        self._faulted = False
+
+    async def handle(self, event: Event) -> None:
+        """Returns once the orders that follow from the event have been answered."""
+        if requests := self.dispatch(event):
+            await self._shelter(self.perform(requests))
+
+    def dispatch(self, event: Event) -> list[Request]:
+        if self._faulted:
+            raise EngineFault("the engine has stopped")
+        try:
+            out = self.engine.step(event)
+        except Exception as fault:
+            self._faulted = True
+            raise EngineFault(f"the engine failed on {type(event).__name__}") from fault
+        journalled = self.save(out.records) if out.records or self._recorder.backlog else True
+        for record in out.records:
+            self.tell(record)
+        for notice in out.notices:
+            self.tell(notice)
+        return out.requests if journalled else self._without_entries(out.requests)
+
+    def save(self, records: Sequence[Record]) -> bool:
+        trouble = self._recorder.commit(records)
+        if trouble or "store" in self.health.ailments:
+            self.engine.step(Blocked(self.clock(), "store", trouble))
+            self.health.report("store", trouble)
+        return trouble is None
+
+    def tell(self, news: Record | Notice) -> None:
+        for listener in self.listeners:
+            try:
+                listener(news)
+            except Exception:
+                log.exception("listener.failed")
+
+    async def perform(self, requests: Sequence[Request]) -> None:
+        if len(requests) > 1:
+            await asyncio.gather(*(self.perform([request]) for request in requests))
+        elif following := self.dispatch(await self._ask(requests[0])):
+            await self.perform(following)
+
+    def _without_entries(self, requests: list[Request]) -> list[Request]:
+        """With no journal an entry is not sent. Stops and exits are: their ids mark them ours."""
+        allowed: list[Request] = []
+        for request in requests:
+            if isinstance(request, Place) and request.orders[0].purpose is Purpose.ENTRY:
+                unsent = _uniform(request.orders, Status.REJECTED, "it could not be journalled")
+                allowed += self.dispatch(Reported(self.clock(), unsent))
+            else:
+                allowed.append(request)
+        return allowed
+
+    async def _ask(self, request: Request) -> Event:
+        """Supervises one call. However it fails, its outcome is unknown, not refused or flat."""
+        try:
+            return await self._call(request)
+        except Exception as trouble:
+            if not isinstance(trouble, TribunalError | TimeoutError):
+                log.exception("venue.failed")
+            cause = redact(str(trouble)) or "the venue did not answer in time"
+        match request:
+            case Place(orders):
+                return Reported(self.clock(), _uniform(orders, Status.UNKNOWN, cause))
+            case Cancel(order):
+                return Reported(self.clock(), Update(order.symbol))
+            case Inspect():
+                self.health.report("venue", cause, request.symbol)
+                return Stated(self.clock(), request, None)
+
+    async def _call(self, request: Request) -> Event:
+        if isinstance(request, Inspect):
+            async with asyncio.timeout(_STATEMENT_SECONDS):
+                statement = await self._venue.statement(request.symbol, request.trade)
+            self.health.report("venue", None, request.symbol)
+            return Stated(self.clock(), request, statement)
+        async with asyncio.timeout(_ORDER_SECONDS):
+            if isinstance(request, Place):
+                update = await self._venue.place(request.orders)
+            else:
+                update = await self._venue.cancel(request.order)
+        return Reported(self.clock(), update)
+
+
+def _uniform(orders: Sequence[Order], status: Status, reason: str) -> Update:
+    reports = tuple(OrderReport(order.id, status, reason=reason) for order in orders)
+    return Update(orders[0].symbol, reports)

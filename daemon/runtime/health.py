@@ -1,0 +1,31 @@
+"""Which parts are failing. An incident is told once when it starts and once when it ends."""
+
+from collections import defaultdict
+
+from domain.records import Listener, Notice
+from domain.status import Ailment
+from domain.time import Clock
+
+_FAILURES_IN_A_ROW = {"model": 3, "venue": 2}
+"""Where one failure is not yet an incident."""
+
+
+class Health:
+    def __init__(self, clock: Clock, tell: Listener) -> None:
+        self._clock = clock
+        self._tell = tell
+        self._failures: defaultdict[tuple[str, str], int] = defaultdict(int)
+        self.ailments: dict[str, Ailment] = {}
+
+    def report(self, part: str, cause: str | None, symbol: str = "") -> None:
+        """A part is ill while it fails for any symbol. No cause means that it worked."""
+        if cause is not None:
+            self._failures[part, symbol] += 1
+            enough = self._failures[part, symbol] >= _FAILURES_IN_A_ROW.get(part, 1)
+            if enough and part not in self.ailments:
+                self.ailments[part] = Ailment(part, self._clock(), cause)
+                self._tell(Notice("health.degraded", "error", {"part": part, "cause": cause}))
+        elif self._failures.pop((part, symbol), 0):
+            still_failing = any(failing == part for failing, _ in self._failures)
+            if not still_failing and self.ailments.pop(part, None):
+                self._tell(Notice("health.recovered", "info", {"part": part}))

@@ -1,0 +1,46 @@
+"""Builds the engine's parts from the settings, for paper, live, demo and replay alike."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from random import Random
+
+from msgspec.structs import replace
+
+from adapters.paper.venue import PaperAccount, PaperVenue
+from daemon.engine.core import Policy
+from daemon.runtime.recorder import Recorder
+from daemon.settings.root import Settings
+from domain.market.instrument import Instrument
+from domain.ports import Market
+from domain.time import MINUTE, Clock, Millis
+from risk.gate import Gate
+
+
+def paper_policy(settings: Settings) -> Policy:
+    gate = Gate(settings.risk, settings.exits, settings.costs, "quarter")
+    return Policy(settings.market.symbols, settings.style, gate, settings.risk, settings.exits)
+
+
+def paper_venue(
+    settings: Settings,
+    account: PaperAccount,
+    instruments: Sequence[Instrument],
+    market: Market,
+    clock: Clock,
+    recorder: Recorder,
+) -> PaperVenue:
+    costs = settings.costs
+    if costs.fee is not None:
+        instruments = [replace(instrument, taker_fee=costs.fee) for instrument in instruments]
+    leverage = Decimal(settings.risk.leverage)
+    return PaperVenue(account, instruments, market, clock, recorder.keep, costs.slippage, leverage)
+
+
+def poll_interval(settings: Settings) -> Millis:
+    return round((settings.exits.poll_minutes or settings.style.poll_minutes) * MINUTE)
+
+
+def seeded_hex(seed: int) -> Callable[[], str]:
+    """Ids for runs that must come out the same every time."""
+    random = Random(seed)
+    return lambda: random.randbytes(16).hex()
