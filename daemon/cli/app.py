@@ -13,6 +13,9 @@ from domain.errors import TribunalError
 
 COMMANDS: list[str] = [
     "init",
+    "inspect",
+    "control",
+    "data",
     "chart",
 ]
 

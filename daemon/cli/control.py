@@ -1,0 +1,125 @@
+"""`pause`, `resume`, `close`, `flatten` and `approve`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from daemon.cli.options import Config, Live, Overrides, mode_of
+from daemon.logs.redaction import printable
+from domain.errors import BadInput, TribunalError
+
+if TYPE_CHECKING:
+    from daemon.settings.root import Settings
+    from domain.status import Overview
+    from domain.trading.account import Mode
+
+ANSWER_SECONDS = 30
+CLOSING_SECONDS = 30.0
+
+app = typer.Typer()
+
+Verb = Literal["pause", "resume", "close", "flatten", "approve"]
+
+
+@app.command()
+def pause(config: Config = None, overrides: Overrides = None, live: Live = False) -> None:
+    """Stop new entries. Open positions stay managed."""
+    _instruct("pause", "", config, overrides, live)
+
+
+@app.command()
+def resume(config: Config = None, overrides: Overrides = None, live: Live = False) -> None:
+    """Allow entries again, after a pause or a halt."""
+    _instruct("resume", "", config, overrides, live)
+
+
+@app.command()
+def close(
+    symbol: Annotated[str, typer.Argument(metavar="SYMBOL", help="Such as BTC/USDT:USDT, or BTC.")],
+    config: Config = None,
+    overrides: Overrides = None,
+    live: Live = False,
+) -> None:
+    """Close one position at market."""
+    _instruct("close", symbol, config, overrides, live)
+
+
+@app.command()
+def flatten(config: Config = None, overrides: Overrides = None, live: Live = False) -> None:
+    """Close every position and pause. Works with the daemon stopped, too."""
+    _instruct("flatten", "", config, overrides, live)
+
+
+@app.command()
+def approve(
+    decision: Annotated[str, typer.Argument(metavar="ID", help="The decision's id, or its start.")],
+    config: Config = None,
+    overrides: Overrides = None,
+    live: Live = False,
+) -> None:
+    """Let an entry that awaits you go ahead, if the gate still agrees."""
+    _instruct("approve", decision, config, overrides, live)
+
+
+def _instruct(
+    verb: Verb, subject: str, config: Path | None, overrides: list[str] | None, live: bool
+) -> None:
+    from daemon.control.client import ask
+    from daemon.control.wire import MAX_SUBJECT, Request
+    from daemon.settings.load import load_settings
+
+    if len(subject) > MAX_SUBJECT or not subject.isprintable():
+        raise BadInput(
+            f"That is no symbol or id: it must be plain text, {MAX_SUBJECT} long at most."
+        )
+    settings, mode = load_settings(config, overrides), mode_of(live)
+    account, directory = settings.account(mode), settings.directory(mode)
+    reply = ask(directory, Request(verb, subject), ANSWER_SECONDS)
+    if reply and reply.receipt and reply.overview:
+        message = f"{account.capitalize()}: {reply.receipt.message}"
+        if not reply.receipt.accepted:
+            raise TribunalError(message)
+        typer.echo(printable(message))
+        if verb in ("close", "flatten"):
+            _see_closed(directory, reply.overview)
+    elif verb == "flatten":
+        _flatten_stopped(settings, mode)
+    else:
+        raise TribunalError(
+            f"No {account} daemon is running on {directory}. "
+            f"{'Drop' if live else 'Add'} --live for the other account, or name its --config."
+        )
+    if verb == "flatten" and not live and settings.directory("live").is_dir():
+        typer.echo("The live account was not touched: that takes `flatten --live`.", err=True)
+
+
+def _see_closed(directory: Path, overview: "Overview | None") -> None:
+    """Success means flat, and not only asked."""
+    from daemon.control.client import ask
+    from daemon.control.wire import Request
+
+    deadline = time.monotonic() + CLOSING_SECONDS
+    while overview and time.monotonic() < deadline:
+        if not any(trade.keep == 0 for trade in overview.positions):
+            typer.echo(f"Done. Positions still open: {len(overview.positions)}.")
+            return
+        time.sleep(0.1)
+        reply = ask(directory, Request("status"), ANSWER_SECONDS)
+        overview = reply.overview if reply else None
+    raise TribunalError(
+        "The venue has not confirmed the close. A running daemon keeps trying: "
+        "see `tribunal status`, and check at the exchange."
+    )
+
+
+def _flatten_stopped(settings: "Settings", mode: "Mode") -> None:
+    from daemon.state import keeping_owner, read_store
+
+    with keeping_owner(settings, mode):
+        read_store(settings, mode).close()  # Fails where there is no state, rather than make some.
+        from daemon.runtime.session import flatten_offline
+
+        typer.echo(f"{settings.account(mode).capitalize()}: no daemon is running; acting directly.")
+        typer.echo(printable(flatten_offline(settings, mode)))

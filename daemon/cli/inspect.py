@@ -1,0 +1,173 @@
+"""`status`, `trades`, `why` and `report`: they read the store, with the daemon up or down."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
+from domain.errors import TribunalError, Unavailable
+
+if TYPE_CHECKING:
+    from adapters.store.queries import Queries
+    from domain.status import Overview
+
+STATUS_SECONDS = 3
+
+app = typer.Typer()
+
+Symbol = Annotated[
+    str | None, typer.Option("--symbol", metavar="SYMBOL", help="Only this one, as BTC/USDT:USDT.")
+]
+
+
+@app.command()
+def status(
+    config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
+) -> None:
+    """Show whether the daemon runs, its equity, positions and health."""
+    from daemon.control.client import ask
+    from daemon.control.wire import Request
+    from daemon.reports import views
+    from daemon.reports.layout import print_parts
+    from daemon.reports.status import status_parts
+    from daemon.settings.load import load_settings
+    from domain.time import iso
+
+    settings, mode = load_settings(config, overrides), mode_of(live)
+    try:
+        reply = ask(settings.directory(mode), Request("status"), STATUS_SECONDS)
+        overview, state = (reply.overview, "running") if reply else (None, "stopped")
+    except Unavailable:
+        overview, state = None, "not answering"
+    if overview is None:
+        from daemon.state import read_store
+
+        with read_store(settings, mode) as store:
+            overview = _last_overview(store)
+    if not as_json:
+        print_parts(status_parts(overview, settings.account(mode), state))
+        return
+    print_json(
+        {"daemon": state, "account": settings.account(mode), "time": iso(overview.time)}
+        | views.state_view(overview)
+        | views.equity_view(overview)
+        | {"positions": [views.trade_view(trade) for trade in overview.positions]}
+        | {"ailments": views.ailments_view(overview)}
+    )
+
+
+@app.command()
+def trades(
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=0, max=10**9, help="Closed trades shown; 0 for all.")
+    ] = 50,
+    symbol: Symbol = None,
+    config: Config = None,
+    overrides: Overrides = None,
+    live: Live = False,
+    as_json: Json = False,
+) -> None:
+    """List open positions, then closed trades, newest first."""
+    from daemon.reports.trades import print_trades
+    from daemon.reports.views import trade_view
+    from daemon.settings.load import load_settings
+    from daemon.state import read_store
+
+    settings, mode = load_settings(config, overrides), mode_of(live)
+    with read_store(settings, mode) as store:
+        held = [trade for trade in store.open_trades() if symbol in (None, trade.symbol)]
+        closed = store.trades(limit + 1 if limit else None, symbol=symbol)
+    shown = [*held, *closed[: limit or None]]
+    if as_json:
+        print_json([{"mode": mode} | trade_view(trade) for trade in shown])
+    else:
+        print_trades(shown, settings.account(mode))
+    if limit and len(closed) > limit:
+        typer.echo(f"These are the latest {limit} closed trades. --limit 0 lists all.", err=True)
+
+
+@app.command()
+def why(
+    decision_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="An id, or its start. Default: the latest.")
+    ] = None,
+    symbol: Symbol = None,
+    with_papers: Annotated[
+        bool, typer.Option("--papers", help="Add the facts, the prompts and the replies.")
+    ] = False,
+    config: Config = None,
+    overrides: Overrides = None,
+    live: Live = False,
+    as_json: Json = False,
+) -> None:
+    """Explain a decision: the argument, the gate's arithmetic, each rule, and the outcome."""
+    from msgspec.structs import asdict, replace
+
+    from daemon.reports.layout import print_parts
+    from daemon.reports.views import decision_view, trade_view
+    from daemon.reports.why import explain, papers
+    from daemon.settings.load import load_settings
+    from daemon.state import read_store
+
+    settings, mode = load_settings(config, overrides), mode_of(live)
+    with read_store(settings, mode) as store:
+        if decision_id:
+            decision = store.decision(store.resolve(decision_id))
+        else:
+            decision = next(iter(store.decisions(1, symbol=symbol)), None)
+        if decision is None:
+            about = f" on {symbol}" if symbol else ""
+            raise TribunalError(f"The {settings.account(mode)} account has no decision{about} yet.")
+        forecast, trade = store.forecast(decision.id), store.trade(decision.id)
+        dossier = store.dossier(decision.id) if with_papers else None
+    if not as_json:
+        first, *rest = explain(decision, forecast, trade)
+        first = first._replace(text=f"In the {settings.account(mode)} account.")
+        print_parts([first, *rest, *(papers(dossier) if with_papers else ())])
+        return
+    print_json(
+        {"mode": mode}
+        | decision_view(decision)
+        | {"verdict": decision.verdict, "reading": decision.reading, "odds": decision.odds}
+        | {"checks": [asdict(check) for check in decision.checks], "forecast": forecast}
+        | {"trade": trade and trade_view(trade) | {"orders": trade.orders, "fills": trade.fills}}
+        | ({"papers": dossier and replace(dossier, charts={})} if with_papers else {})
+    )
+
+
+@app.command()
+def report(
+    config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
+) -> None:
+    """Show profit, refusals and the analyst's record, and whether there is evidence of an edge."""
+    from msgspec.structs import asdict
+
+    from daemon.reports.summary import print_summary
+    from daemon.settings.load import load_settings
+    from daemon.state import read_store
+    from risk.summary import summarise
+
+    settings, mode = load_settings(config, overrides), mode_of(live)
+    with read_store(settings, mode) as store:
+        overview = _last_overview(store)
+        standings = sorted(overview.standings, key=lambda s: s.analyst != overview.analyst)
+        summary = summarise(overview.account, standings, store.trades(), store.traded_forecasts())
+    if as_json:
+        print_json({"mode": mode, "simulated": overview.simulated} | asdict(summary))
+    else:
+        market = "a simulated market" if overview.simulated else overview.exchange
+        print_summary(summary, f"{settings.account(mode).capitalize()} account on {market}")
+
+
+def _last_overview(store: "Queries") -> "Overview":
+    """With the books as last committed, which may be later than the overview itself."""
+    from msgspec.structs import replace
+
+    from domain.status import Overview
+    from domain.trading.account import Account
+
+    overview = store.document("overview", Overview)
+    if overview is None:
+        raise TribunalError("The daemon has never finished starting here. See `tribunal logs`.")
+    account = store.document("account", Account) or overview.account
+    return replace(overview, account=account, positions=tuple(store.open_trades()))

@@ -1,0 +1,1 @@
+"""The socket by which commands reach a running daemon."""

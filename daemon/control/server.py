@@ -1,0 +1,85 @@
+"""The daemon's end of the control socket. Only its own user, and root, can connect."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import structlog
+
+from daemon.console import Console
+from daemon.control.wire import MAX_REQUEST, NAME, Reply, Request, address
+from domain.records import Instruction
+
+MAX_CLIENTS = 32
+PATIENCE_SECONDS = 5.0
+
+log = structlog.get_logger()
+
+
+class ControlServer:
+    """Answers from memory and writes no file, so a full disk does not stop it."""
+
+    def __init__(self, console: Console, directory: Path) -> None:
+        self._console = console
+        self._directory = directory
+        self._clients: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        """Listens before it first waits. The caller holds the store's lock: no rival is there."""
+        path = self._directory / NAME
+        path.unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener:
+            with address(self._directory) as short:
+                listener.bind(short)
+            path.chmod(0o600)  # Before `listen`, so that nobody slips in.
+            listener.listen(MAX_CLIENTS)
+            server = await asyncio.start_unix_server(self._accept, sock=listener)
+            try:
+                await asyncio.Future()
+            finally:
+                server.close()
+                for client in self._clients:
+                    client.cancel()
+                with suppress(OSError):
+                    path.unlink()
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if len(self._clients) >= MAX_CLIENTS:
+            writer.close()
+            return
+        client = asyncio.create_task(self._serve(reader, writer))
+        self._clients.add(client)
+        client.add_done_callback(self._clients.discard)
+        client.add_done_callback(lambda _: writer.transport.abort())
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(OSError):  # The client stalled or left.
+            body = b""
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                while len(body) <= MAX_REQUEST and (more := await reader.read(MAX_REQUEST)):
+                    body += more
+            writer.write(await self._answer(body))
+            writer.close()
+            await asyncio.wait_for(writer.wait_closed(), PATIENCE_SECONDS)
+
+    async def _answer(self, body: bytes) -> bytes:
+        try:
+            request = msgspec.msgpack.decode(body[:MAX_REQUEST], type=Request)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            log.warning("command.ignored", origin="cli", cause=str(error))
+            return _refusal("The daemon did not understand. Is it the same version of Tribunal?")
+        try:
+            receipt = None
+            if request.verb != "status":
+                instruction = Instruction(request.verb, "cli", request.subject)
+                receipt = await self._console.instruct(instruction)
+            return msgspec.msgpack.encode(Reply(self._console.overview(), receipt))
+        except Exception:
+            log.exception("service.failed", service="control")
+            return _refusal("The daemon failed on that command. See `tribunal logs`.")
+
+
+def _refusal(why: str) -> bytes:
+    return msgspec.msgpack.encode(Reply(error=why))

@@ -1,0 +1,41 @@
+"""One MessagePack request, then one reply, each ended by closing that direction."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from domain.records import Receipt
+from domain.status import Overview
+
+NAME = "control.sock"
+MAX_REQUEST = 1024
+MAX_SUBJECT = 100
+_LONGEST_ADDRESS = 100
+
+
+class Request(Struct, frozen=True, forbid_unknown_fields=True):
+    verb: Literal["status", "pause", "resume", "close", "flatten", "approve"]
+    subject: Annotated[str, Meta(max_length=MAX_SUBJECT)] = ""
+
+
+class Reply(Struct, frozen=True):
+    overview: Overview | None = None
+    receipt: Receipt | None = None
+    error: str = ""
+
+
+@contextmanager
+def address(directory: Path) -> Iterator[str]:
+    """A socket's address holds about 100 bytes, so a deep directory is named by a descriptor."""
+    if len(os.fsencode(directory / NAME)) <= _LONGEST_ADDRESS:
+        yield str(directory / NAME)
+        return
+    descriptor = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{NAME}"
+    finally:
+        os.close(descriptor)

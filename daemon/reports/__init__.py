@@ -1,0 +1,1 @@
+"""What Tribunal says of its decisions, trades and record, in words that every front end shares."""

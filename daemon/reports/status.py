@@ -1,0 +1,71 @@
+"""The daemon at a glance."""
+
+from collections.abc import Iterator
+
+from daemon.reports.layout import Part, Row
+from daemon.reports.summary import describe_standing
+from daemon.reports.wording import count, describe_trade, moment, money, number, signed, span
+from domain.analysis.forecast import Standing
+from domain.status import Overview
+from domain.time import DAY
+
+
+def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]:
+    """`state` is `running`, `stopped` or `not answering`."""
+    market = "a simulated market" if overview.simulated else overview.exchange
+    yield Part(f"{account.capitalize()} account on {market}: {state}", list(_rows(overview, state)))
+    positions = [
+        Row(t.id, f"{describe_trade(t)}; invalid beyond {number(t.plan.invalidation)}")
+        for t in overview.positions
+    ]
+    unattended = "Only orders that rest at the venue guard these until the daemon runs again."
+    if positions:
+        guarded = state == "running" or overview.mode == "paper"
+        yield Part("Open positions", positions, "" if guarded else unattended)
+    if troubles := list(_troubles(overview)):
+        yield Part("Needs attention", troubles)
+
+
+def entries_state(overview: Overview) -> str:
+    """`halted`, `paused` or `allowed`."""
+    account = overview.account
+    return "halted" if account.halts else "paused" if account.paused else "allowed"
+
+
+def current_standing(overview: Overview) -> Standing | None:
+    return next((s for s in overview.standings if s.analyst == overview.analyst), None)
+
+
+def _rows(overview: Overview, state: str) -> Iterator[Row]:
+    account, spend, today = overview.account, overview.spend, overview.time // DAY
+    if state != "running":
+        yield Row("As of", f"{moment(overview.time)} UTC")
+    yield Row("Symbols", ", ".join(overview.symbols))
+    yield Row("Equity", f"{money(overview.equity)}, from {money(account.capital)}")
+    day = signed(account.day_pnl if account.day == today else 0)
+    yield Row("Closed", f"{count(account.trades, 'trade')}, {signed(account.net_pnl)}; today {day}")
+    yield Row("Positions", f"{len(overview.positions) or 'none'} open")
+    yield Row("Entries", entries_state(overview))
+    standing = current_standing(overview)
+    record = describe_standing(standing) if standing else "no record yet"
+    yield Row("Analyst", f"{overview.analyst}: {record}")
+    if overview.probation:
+        yield Row("Probation", overview.probation)
+    if spend.tokens and spend.day == today:
+        yield Row("Model today", f"${money(spend.cost)}, {count(spend.tokens, 'token')}")
+    if state == "running":
+        wait = span(overview.next_cycle - overview.time)
+        yield Row("Next cycle", f"{moment(overview.next_cycle)} UTC, in {wait}")
+
+
+def _troubles(overview: Overview) -> Iterator[Row]:
+    for trade in overview.positions:
+        if trade.unprotected_since is not None:
+            yield Row("no stop", f"{trade.symbol}, since {moment(trade.unprotected_since)} UTC")
+    for halt in overview.account.halts.values():
+        yield Row(halt.rule, f"{halt.why.rstrip('.')}. {halt.cure}")
+    for ailment in overview.ailments:
+        yield Row(ailment.part, f"since {moment(ailment.since)} UTC: {ailment.cause}")
+    flag = " --live" if overview.mode == "live" else ""
+    for decision in overview.awaiting:
+        yield Row("approval", f"an entry waits for `tribunal approve {decision}{flag}`")

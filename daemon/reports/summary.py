@@ -1,0 +1,88 @@
+"""The account and the record, as `report`, `replay` and `demo` print them."""
+
+from collections.abc import Iterator
+
+from daemon.reports.layout import Part, Row, print_parts
+from daemon.reports.wording import count, money, percent, signed
+from domain.analysis.forecast import Standing
+from risk.summary import Summary
+
+
+def print_summary(summary: Summary, title: str = "Account") -> None:
+    print_parts(summary_parts(summary, title))
+
+
+def summary_parts(summary: Summary, title: str) -> Iterator[Part]:
+    yield Part(title, list(_account(summary)))
+    if summary.refusals:
+        yield Part("Refusals", [Row(rule, f"{n:,}") for rule, n in summary.refusals.items()])
+    latest, *others = summary.standings or (None,)
+    yield Part(f"Record of {latest.analyst}" if latest else "Record", list(_record(summary)))
+    if latest and latest.calibration:
+        bands = [
+            Row(
+                f"Claimed {percent(band.claimed)}",
+                f"realised {percent(band.realised)}; no skill gives {percent(band.no_skill)} "
+                f"({count(band.count, 'forecast')})",
+            )
+            for band in latest.calibration
+        ]
+        yield Part("Calibration", bands)
+    if others:
+        yield Part(
+            "Other analysts", [Row(str(s.analyst), describe_standing(s)) for s in others if s]
+        )
+    yield Part("Is there an edge?", text=summary.edge)
+
+
+def describe_standing(standing: Standing) -> str:
+    proof = "edge shown" if standing.proven else f"unproven, {standing.progress:.0%} of the way"
+    return f"trust {standing.trust:.2f} on {count(standing.scored, 'scored forecast')}; {proof}"
+
+
+def _account(summary: Summary) -> Iterator[Row]:
+    failed = f", {summary.errors:,} failed" if summary.errors else ""
+    yield Row(
+        "Decided",
+        f"{count(summary.candles, 'candle')}, {count(summary.verdicts, 'verdict')}{failed}",
+    )
+    won = f", {summary.wins:,} won ({summary.wins / summary.trades:.0%})" if summary.trades else ""
+    yield Row("Trades", f"{summary.trades:,} closed{won}")
+    yield Row(
+        "Net profit",
+        f"{signed(summary.net_pnl)} on {money(summary.capital)} "
+        f"({summary.net_pnl / summary.capital:+z.2%}), {signed(summary.net_r)} R",
+    )
+    yield Row("After paying", f"{money(summary.fees)} in fees, {money(summary.funding)} in funding")
+    if summary.model_cost:
+        left = signed(summary.net_after_model)
+        yield Row("Model's bill", f"${money(summary.model_cost)}, which leaves {left}")
+    yield Row("Max drawdown", f"{summary.max_drawdown:.2%}")
+    if summary.compared:
+        yield Row(
+            "Management",
+            f"{signed(summary.management_r)} R over {count(summary.compared, 'trade')}, "
+            "against leaving each first bracket alone",
+        )
+
+
+def _record(summary: Summary) -> Iterator[Row]:
+    yield Row("Trust", f"{summary.trust:.2f} on {count(summary.scored, 'scored forecast')}")
+    claimed, realised = summary.claimed_win_rate, summary.realised_win_rate
+    if claimed is not None and realised is not None and summary.no_skill_win_rate is not None:
+        yield Row(
+            "Win rate",
+            f"claimed {percent(claimed)}, realised {percent(realised)}; "
+            f"no skill gives {percent(summary.no_skill_win_rate)}",
+        )
+    if summary.brier is not None and summary.brier_no_skill is not None:
+        yield Row(
+            "Brier score",
+            f"{summary.brier:.3f}; no skill gives {summary.brier_no_skill:.3f} (lower is better)",
+        )
+    if summary.missed:
+        yield Row(
+            "Regret",
+            f"{signed(summary.regret_r)} R passed up in {count(summary.missed, 'hold')}, "
+            f"which leaves a score of {signed(summary.score_r)} R",
+        )

@@ -1,0 +1,35 @@
+"""The table of trades."""
+
+from collections.abc import Sequence
+
+import typer
+
+from daemon.reports.layout import print_table
+from daemon.reports.wording import count, moment, number, signed
+from domain.trading.trade import Trade
+
+_HEADER = ("Id", "Opened, UTC", "Symbol", "Side", "Size", "Entry", "Exit", "Net", "R", "Ended by")
+
+
+def print_trades(trades: Sequence[Trade], account: str) -> None:
+    held = sum(trade.closed_at is None for trade in trades)
+    closed = count(len(trades) - held, "closed trade")
+    typer.echo(f"{account.capitalize()} account: {count(held, 'open position')}, {closed}.")
+    if trades:
+        print_table(_HEADER, map(_row, trades), numeric=range(4, 9))
+
+
+def _row(trade: Trade) -> tuple[str, ...]:
+    is_open = trade.closed_at is None
+    return (
+        trade.id,
+        moment(trade.opened_at),
+        trade.symbol,
+        trade.side,
+        number(trade.size if is_open else trade.entered),
+        number(trade.entry_price) if trade.fills else "",
+        "" if is_open else number(trade.exit_price),
+        signed(trade.net_pnl),
+        signed(trade.net_r),
+        "(open)" if is_open else trade.exit_reason,
+    )

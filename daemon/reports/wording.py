@@ -1,0 +1,122 @@
+"""Numbers, times, decisions and trades in a few words. Every string is plain text."""
+
+import math
+from decimal import Decimal
+
+from daemon.logs.redaction import printable
+from domain.analysis.decision import Check, Decision, Outcome
+from domain.money import plain
+from domain.time import DAY, HOUR, MINUTE, SECOND, Millis, to_datetime
+from domain.trading.trade import Trade
+
+__all__ = ["printable"]
+
+_EXITS = {
+    "stop": "stopped out",
+    "target": "reached its target",
+    "invalidation": "was invalidated",
+    "horizon": "ran out of time",
+    "analyst": "was closed by the analyst",
+    "owner": "was closed by the owner",
+    "flatten": "was flattened by the owner",
+    "external": "was closed outside Tribunal",
+    "liquidation": "was liquidated",
+}
+
+
+def money(amount: float | Decimal) -> str:
+    return f"{amount:z,.2f}"
+
+
+def signed(amount: float | Decimal) -> str:
+    return f"{amount:+z,.2f}"
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction:z.1%}"
+
+
+def number(value: float | Decimal | None, digits: int = 8) -> str:
+    if value is None or math.isnan(value):
+        return "unknown"
+    return plain(value, digits) if math.isfinite(value) else "no limit"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def moment(time: Millis) -> str:
+    """In UTC."""
+    return f"{to_datetime(time):%Y-%m-%d %H:%M}"
+
+
+def span(length: Millis) -> str:
+    for unit, size in (("days", DAY), ("h", HOUR), ("min", MINUTE)):
+        if length >= 2 * size:
+            return f"{length / size:.0f} {unit}"
+    return f"{max(length, 0) / SECOND:.0f} s"
+
+
+def ending(reason: str) -> str:
+    return _EXITS.get(reason, f"closed ({reason})" if reason else "closed")
+
+
+def describe_check(check: Check) -> str:
+    """Its numbers and its note. A rule that is a plain yes or no has only the note."""
+    if (check.observed, check.limit) == (not check.allowed, 0) and check.rule != "ev":
+        return check.note
+    numbers = f"{number(check.observed, 6)} against {number(check.limit, 6)}"
+    return f"{numbers}; {check.note}" if check.note else numbers
+
+
+def describe_outcome(decision: Decision) -> str:
+    """What became of the verdict, and the main reason."""
+    odds, detail = decision.odds, f": {decision.detail}" if decision.detail else ""
+    match decision.outcome:
+        case Outcome.APPROVED | Outcome.AWAITING:
+            word = "approved" if decision.outcome is Outcome.APPROVED else "awaits your approval"
+            worth = (
+                odds and f", worth {odds.expected_value / odds.stop_distance:+.2f} R after costs"
+            )
+            return word + (worth or "")
+        case Outcome.REFUSED if decision.rule == "ev" and odds:
+            worth = f"{odds.expected_value / odds.stop_distance:+.2f} R"
+            return f"refused by ev: believed at {odds.probability:.0%}, it is worth {worth}"
+        case Outcome.REFUSED:
+            check = next((c for c in decision.checks if c.rule == decision.rule), None)
+            why = describe_check(check) if check else decision.detail
+            return f"refused by {decision.rule}" + (f": {why}" if why else "")
+        case Outcome.HELD:
+            return "held: the analyst chose to stay out"
+        case Outcome.SCORED:
+            return f"only scored, since a position is open{detail}"
+        case Outcome.MANAGED:
+            closed = decision.verdict and decision.verdict.action == "close"
+            return "the analyst " + ("closed the position" if closed else "tightened the stop")
+        case Outcome.ERROR:
+            return f"the analysis failed{detail}"
+
+
+def describe_decision(decision: Decision) -> str:
+    """One line, with no time or id."""
+    verdict = decision.verdict
+    call = f" {verdict.side}, claiming {verdict.probability:.0%}" if verdict else ""
+    return printable(f"{decision.symbol}{call}: {describe_outcome(decision)}")
+
+
+def describe_trade(trade: Trade) -> str:
+    """One line, for a trade at any stage."""
+    if not trade.fills:
+        state = "is being entered" if trade.closed_at is None else "was never filled"
+        return printable(f"{trade.symbol} {trade.side} {state}")
+    result = f"{signed(trade.net_pnl)} {trade.instrument.quote} ({signed(trade.net_r)} R)"
+    if trade.closed_at is None:
+        size = trade.size
+        rest = f"stop {number(trade.stop)}, target {number(trade.plan.target)}"
+        rest += f", now {number(trade.mark)}: {result}"
+    else:
+        size = trade.entered
+        rest = f"{ending(trade.exit_reason)} at {number(trade.exit_price)}: {result}"
+    entry = f"{trade.side} {number(size)} from {number(trade.entry_price)}"
+    return printable(f"{trade.symbol} {entry}, {rest}")
