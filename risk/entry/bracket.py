@@ -17,7 +17,8 @@ class Bracket(Struct, frozen=True):
     """Prices around the quote's mid, and the two distances from it.
 
     Where the analyst's invalidation is not `sound`, the stop's price stands in for it, so that
-    a call which is refused for it still goes on the record.
+    a call which is refused for it still goes on the record. `claimed_edge` is how far the claim
+    lay above no skill when it was made.
     """
 
     sign: int
@@ -28,6 +29,7 @@ class Bracket(Struct, frozen=True):
     sound: bool
     risk: float
     reward: float
+    claimed_edge: float
 
 
 def on_tick(price: float, tick: Decimal, direction: int) -> Decimal:
@@ -41,20 +43,30 @@ def bracket_of(proposal: Proposal) -> Bracket:
     verdict, reading, tick = proposal.verdict, proposal.reading, proposal.instrument.tick
     (least_stop, most_stop), (least_target, most_target) = proposal.style.bounds(reading.regime)
     sign, entry = verdict.side.sign, proposal.book.mid
-    stop = entry - sign * reading.atr * min(max(verdict.stop_atr, least_stop), most_stop)
-    target = entry + sign * reading.atr * min(max(verdict.target_atr, least_target), most_target)
+    start = proposal.first_mid or entry
+    stop = start - sign * reading.atr * min(max(verdict.stop_atr, least_stop), most_stop)
+    target = start + sign * reading.atr * min(max(verdict.target_atr, least_target), most_target)
     if tick:
         # Outwards, so that a coarse tick cannot put either on the entry.
         stop, target = float(on_tick(stop, tick, -sign)), float(on_tick(target, tick, sign))
-    risk, reward = sign * (entry - stop), sign * (target - entry)
-    level = stop if verdict.invalidation is None else _invalidation(proposal, stop, sign * risk)
-    return Bracket(sign, entry, stop, target, level or stop, level is not None, risk, reward)
+    level = stop if verdict.invalidation is None else _invalidation(proposal, stop, start - stop)
+    return Bracket(
+        sign,
+        entry,
+        stop,
+        target,
+        level or stop,
+        level is not None and sign * (entry - level) > 0,
+        sign * (entry - stop),
+        sign * (target - entry),
+        verdict.probability - (start - stop) / (target - stop),
+    )
 
 
 def _invalidation(proposal: Proposal, stop: float, span: float) -> float | None:
     """The analyst's level if it is sound. `span` is the signed distance from stop to entry."""
     level = proposal.verdict.invalidation
-    if level is None or not span:
+    if level is None:
         return None
     depth = 1 - (level - stop) / span
     if not NEAREST_INVALIDATION <= depth <= 1:

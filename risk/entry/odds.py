@@ -32,7 +32,7 @@ def odds_of(
     """
     claimed, mid, book = proposal.verdict.probability, bracket.entry, proposal.book
     no_skill = bracket.risk / (bracket.risk + bracket.reward)
-    probability = min(claimed, no_skill + trust * min(max(claimed - no_skill, 0.0), usual_edge))
+    probability = min(claimed, no_skill + trust * min(max(bracket.claimed_edge, 0.0), usual_edge))
     fees = 2 * mid * fee_rate(proposal, costs)
     least = mid * costs.slippage
     buying, selling = _mean_price(book.asks, quantity), _mean_price(book.bids, quantity)

@@ -10,7 +10,11 @@ from domain.time import Millis
 
 
 class Proposal(Struct, frozen=True):
-    """A verdict on the candle that closed at `candle_close`, and the first quote after it."""
+    """A verdict on the candle that closed at `candle_close`, and the freshest quote.
+
+    When it is judged a second time, `first_mid` is the price that its forecast started at: the
+    trade then keeps that forecast's prices, and only the odds are worked out anew.
+    """
 
     id: str
     instrument: Instrument
@@ -22,3 +26,4 @@ class Proposal(Struct, frozen=True):
     style: Style
     book: Book
     funding: Funding | None = None
+    first_mid: float | None = None

@@ -18,12 +18,12 @@ def verdict(proposal: Proposal) -> Check | None:
 
 def atr(proposal: Proposal) -> Check | None:
     """Stops are measured in ATR, so the market needs enough history and some movement."""
-    if proposal.book.mid * 1e-9 < proposal.reading.atr < inf:
+    if 1e-9 < proposal.reading.atr / proposal.book.mid < 1e9:
         return None
     return Check("atr", False, 0, 0, "too few candles, or a flat market")
 
 
 def bracket(prices: Bracket, resting_stop: float) -> Check | None:
-    """The stop and the target must be prices above zero."""
-    lowest = min(prices.target, resting_stop)
+    """The stop and the target must be prices above zero, on either side of the market."""
+    lowest = min(prices.target, resting_stop, prices.risk, prices.reward)
     return None if lowest > 0 else Check("bracket", False, lowest, 0)

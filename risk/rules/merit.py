@@ -7,7 +7,7 @@ from risk.entry.case import Case
 def ev(case: Case) -> Check:
     """The expected value of one coin must be above zero, after all costs."""
     odds, note = case.odds, ""
-    if odds.claimed - odds.no_skill > case.usual_edge:
+    if case.bracket.claimed_edge > case.usual_edge:
         usual = odds.no_skill + case.usual_edge
         note = f"the claim counts as {usual:.3f}, the most that is usual for this analyst"
     return Check("ev", odds.expected_value > 0, odds.expected_value, 0, note)
