@@ -13,9 +13,11 @@ from domain.errors import TribunalError
 
 COMMANDS: list[str] = [
     "init",
+    "run",
     "inspect",
     "control",
     "data",
+    "indicators",
     "chart",
 ]
 

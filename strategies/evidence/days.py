@@ -39,9 +39,11 @@ def _usual() -> Program:
 
 
 def longer(candles: Candles, timeframe: str, given: Candles | None = None) -> Candles:
-    """The closed daily or weekly candles: those given, or else resampled."""
-    if given is not None and len(given) and len(candles):
-        return given.closed_by(candles.closed_at)
+    """The closed daily or weekly candles: those given if they are up to date, else resampled."""
+    if given is not None and len(candles):
+        closed = given.closed_by(candles.closed_at)
+        if len(closed) and candles.closed_at - closed.closed_at < duration(timeframe):
+            return closed
     if duration(timeframe) % duration(candles.timeframe):
         return Candles.from_rows(timeframe, [])
     return candles.resample(timeframe)

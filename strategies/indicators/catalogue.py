@@ -3,28 +3,21 @@
 import re
 from difflib import get_close_matches
 from functools import cache
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from domain.errors import BadInput
 from domain.market.candles import Candles, Floats
 from strategies.indicators.declaration import Indicator
 from strategies.indicators.engine.program import Program, Table
-from strategies.indicators.formulas import (
-    events,
-    momentum,
-    statistics,
-    swings,
-    trailing,
-    trend,
-    volatility,
-    volume,
-)
 
-_MODULES = momentum, trend, trailing, volatility, volume, statistics, swings, events
+MODULES = "momentum", "trend", "trailing", "volatility", "volume", "statistics", "swings", "events"
 
 INDICATORS: dict[str, Indicator[..., Any]] = {
     each.name: each
-    for module in _MODULES
+    for module in (import_module(f"strategies.indicators.formulas.{name}") for name in MODULES)
     for each in vars(module).values()
     if isinstance(each, Indicator) and each.formula.__module__ == module.__name__
 }
@@ -48,30 +41,35 @@ def compute_all(candles: Candles) -> Table:
 
 
 def compute(name: str, candles: Candles) -> dict[str, Floats]:
-    """The outputs that a model may see of one indicator, NaN where history is too short.
+    """One indicator's outputs, NaN until they no longer depend on where the candles begin.
 
     `name` is an indicator (`macd`), an output (`rsi_14`) or either at another period (`ema_50`).
     """
     chosen, period = _find(name.strip().lower())
     if chosen.hidden:
         raise BadInput(
-            f"{chosen.name} is not shown as a series; ask for volume_changes to see how a running "
-            "total moved, and read swings from the facts"
+            f"{chosen.name} is not offered as a series: volume_changes shows how the running "
+            "totals moved, and the facts give the swings"
         )
-    return dict(Program(chosen.outputs(period))(candles))
+    program = Program(chosen.outputs(period))
+    table = program(candles)
+    for output, node in program.nodes.items():
+        table[output][: node.settled] = np.nan
+    return dict(table)
 
 
 def _find(name: str) -> tuple[Indicator[..., Any], int | None]:
     if name in INDICATORS:
         return INDICATORS[name], None
-    stem, period = re.fullmatch(r"(.*?)(?:_(\d{1,9}))?", name, re.DOTALL).groups()  # type: ignore[union-attr]
-    for each in INDICATORS.values():
-        quoted = f"{stem}_{{period}}" in each.names
-        if period and "period" in each.parameters and (quoted or stem == each.name):
-            if int(period) not in PERIODS:
-                raise BadInput(f"a period must be from {PERIODS[0]} to {PERIODS[-1]}, not {period}")
-            return each, int(period)
+    if match := re.fullmatch(r"(\w+)_([0-9]{1,9})", name):
+        stem, period = match[1], int(match[2])
+        for each in INDICATORS.values():
+            named = stem == each.name or f"{stem}_{{period}}" in each.names
+            if named and "period" in each.parameters:
+                if period not in PERIODS:
+                    raise BadInput(f"a period is from {PERIODS[0]} to {PERIODS[-1]}, not {period}")
+                return each, period
     if name in declared():
         return declared()[name], None
-    nearest = get_close_matches(name[:40], [*INDICATORS, *declared()], 3, 0)
+    nearest = get_close_matches(name[:40], {*INDICATORS, *declared()}, 3, 0)
     raise BadInput(f"there is no indicator {name[:40]!r}; the nearest are {', '.join(nearest)}")

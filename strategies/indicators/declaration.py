@@ -44,7 +44,7 @@ class Indicator(Generic[Parameters, Result]):
         """By name: at every declared period, or at this one."""
         formula: Callable[..., Series | tuple[Series, ...]] = self.formula
         periods = (period,) if period else self.periods
-        found = {}
+        found: dict[str, Series] = {}
         for chosen in [{"period": each} for each in periods] or [{}]:
             result = formula(**chosen)
             names = [name.format(**self.parameters | chosen) for name in self.names]

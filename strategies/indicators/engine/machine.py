@@ -1,30 +1,32 @@
 """The kernels that every formula is made of, and the loop that runs a program of them.
 
 Candles go through in blocks, so that intermediate values stay in the processor's cache. One flat
-array holds scratch space and then a column for each input and output. Rows before a step's
+array, `m`, holds scratch space and then a column for each input and output. Rows before a step's
 `start` hold rubbish, which no later row reads; in outputs they end as NaN.
 
 All of it is in one file because Numba's cache does not notice a change to a callee in another.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 from math import log, sqrt
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import njit, uintp
 from numpy.typing import NDArray
 
 from domain.market.candles import Floats
 
-BLOCK = 512
+BLOCK = 1024
 SLACK = 16
 """Blocks are rounded up to this many rows, and `_smooth` may write a few beyond them."""
 OPERANDS = 5
+_ROOT_HALF = np.float64(sqrt(0.5)).view(np.int64)
 
 
 class Op(IntEnum):
-    """In groups: `execute` tells them apart by their order."""
+    """In groups: `_take` tells them apart by their order."""
 
     SUM = 0
     PRODUCT = 1
@@ -57,86 +59,119 @@ STEP = np.dtype(
     ]
 )
 Step: TypeAlias = Any
-Operand: TypeAlias = tuple[Floats, float, float]
-
-# Called only from compiled code, and allocating nothing: no wrappers and no reference counts.
-_INNER: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+Index: TypeAlias = Any
+"""Unsigned, which spares each access the test for a negative index that stops vectorising."""
+Operand: TypeAlias = tuple[Index, float, float]
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
-@njit(**_INNER)
-def _at(operand: Operand, t: int) -> float:
-    values, scale, shift = operand
-    value: float = values[t] * scale + shift
+def _inner(function: Kernel, fused: bool = False) -> Kernel:
+    """Compiles what only compiled code calls, and allocates nothing, without wrappers."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    fastmath = {"contract"} if fused else False
+    jit = njit(error_model="numpy", forceinline=True, fastmath=fastmath, **options)
+    return cast(Kernel, jit(function))
+
+
+def _fused(function: Kernel) -> Kernel:
+    """May round a multiply and an add once. Elsewhere that would break ties between equals."""
+    return _inner(function, fused=True)
+
+
+@_inner
+def _scaled(m: Floats, operand: Operand, t: Index) -> float:
+    value: float = m[operand[0] + t] * operand[1]
     return value
 
 
-@njit(**_INNER)
-def _sum(
-    count: int, out: Floats, a: Operand, b: Operand, c: Operand, d: Operand, e: Operand
-) -> None:
+@_inner
+def _at(m: Floats, operand: Operand, t: Index) -> float:
+    return _scaled(m, operand, t) + operand[2]
+
+
+@_inner
+def _sum(m: Floats, out: Index, size: Index, operands: tuple[Operand, ...], count: int) -> None:
     """The first `count` operands, added from the left. Only the first carries a shift."""
+    a, b, c, d, e = operands
     if count == 1:
-        for t in range(out.size):
-            out[t] = _at(a, t)
+        for t in range(size):
+            m[out + t] = _at(m, a, t)
     elif count == 2:
-        for t in range(out.size):
-            out[t] = _at(a, t) + b[0][t] * b[1]
+        for t in range(size):
+            m[out + t] = _at(m, a, t) + _scaled(m, b, t)
     elif count == 3:
-        for t in range(out.size):
-            out[t] = _at(a, t) + b[0][t] * b[1] + c[0][t] * c[1]
+        for t in range(size):
+            m[out + t] = _at(m, a, t) + _scaled(m, b, t) + _scaled(m, c, t)
     elif count == 4:
-        for t in range(out.size):
-            out[t] = _at(a, t) + b[0][t] * b[1] + c[0][t] * c[1] + d[0][t] * d[1]
+        for t in range(size):
+            m[out + t] = _at(m, a, t) + _scaled(m, b, t) + _scaled(m, c, t) + _scaled(m, d, t)
     else:
-        for t in range(out.size):
-            out[t] = _at(a, t) + b[0][t] * b[1] + c[0][t] * c[1] + d[0][t] * d[1] + e[0][t] * e[1]
+        for t in range(size):
+            three = _at(m, a, t) + _scaled(m, b, t) + _scaled(m, c, t)
+            m[out + t] = three + _scaled(m, d, t) + _scaled(m, e, t)
 
 
-@njit(**_INNER)
-def _pair(op: int, out: Floats, a: Operand, b: Operand, fallback: float) -> None:
+@_inner
+def _pair(m: Floats, out: Index, size: Index, a: Operand, b: Operand, step: Step) -> None:
+    op, flat = step.op, step.setting
     if op == Op.PRODUCT:
-        for t in range(out.size):
-            out[t] = _at(a, t) * _at(b, t)
+        for t in range(size):
+            m[out + t] = _at(m, a, t) * _at(m, b, t)
     elif op == Op.RATIO:
-        for t in range(out.size):
-            quotient = _at(a, t) / _at(b, t)
-            out[t] = quotient if _at(b, t) != 0 else fallback
+        for t in range(size):
+            bottom = _at(m, b, t)
+            quotient = _at(m, a, t) / bottom
+            m[out + t] = quotient if bottom != 0 else flat
     elif op == Op.MAXIMUM:
-        for t in range(out.size):
-            x, y = _at(a, t), _at(b, t)
-            out[t] = x if x > y else y
+        for t in range(size):
+            x, y = _at(m, a, t), _at(m, b, t)
+            m[out + t] = x if x > y else y
     else:
-        for t in range(out.size):
-            x, y = _at(a, t), _at(b, t)
-            out[t] = x if x < y else y
+        for t in range(size):
+            x, y = _at(m, a, t), _at(m, b, t)
+            m[out + t] = x if x < y else y
 
 
-@njit(**_INNER)
-def _map(op: int, out: Floats, a: Operand, b: Operand, c: Operand, d: Operand) -> None:
+@_fused
+def _log(x: float) -> float:
+    """Of a positive number, to rounding. The C library's stops a loop from vectorising.
+
+    x = 2**exponent * y with y near 1, and log(y) = 2 * (s + s**3/3 + ...) for s = (y-1)/(y+1).
+    """
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF) >> 52
+    y = np.int64(bits - (exponent << 52)).view(np.float64)
+    s, series = (y - 1) / (y + 1), 0.0
+    for odd in range(19, 0, -2):
+        series = series * (s * s) + 2 / odd
+    return float(np.int32(exponent) * log(2) + s * series)
+
+
+@_inner
+def _map(m: Floats, out: Index, size: Index, operands: tuple[Operand, ...], op: int) -> None:
+    a, b, c, d, _ = operands
     if op == Op.PICK:
-        for t in range(out.size):
-            then, otherwise = _at(c, t), _at(d, t)
-            out[t] = then if _at(a, t) > _at(b, t) else otherwise
+        for t in range(size):
+            then, otherwise = _at(m, c, t), _at(m, d, t)
+            m[out + t] = then if _at(m, a, t) > _at(m, b, t) else otherwise
     elif op == Op.ROOT:
-        for t in range(out.size):
-            out[t] = sqrt(_at(a, t))
+        for t in range(size):
+            m[out + t] = sqrt(_at(m, a, t))
     else:
-        for t in range(out.size):
-            out[t] = log(_at(a, t))
+        for t in range(size):
+            m[out + t] = _log(_at(m, a, t))
 
 
-@njit(**_INNER)
-def _deviations(power: float, out: Floats, x: Floats, centre: Operand, so_far: Operand) -> None:
-    """Adds five neighbours' distances from the centre, to a power. The first power is absolute."""
-    for t in range(out.size):
-        total, middle = _at(so_far, t), _at(centre, t)
-        for back in range(OPERANDS):
-            gap = x[t + back] - middle
+@_fused
+def _deviations(
+    m: Floats, out: Index, size: Index, operands: tuple[Operand, ...], power: float
+) -> None:
+    """Adds five neighbours' distances from a centre, to a power. The first power is absolute."""
+    oldest, centre, so_far = operands[0][0], operands[1], operands[2]
+    for t in range(size):
+        total, middle = _at(m, so_far, t), _at(m, centre, t)
+        for later in range(uintp(OPERANDS)):
+            gap = m[oldest + t + later] - middle
             if power == 1:
                 total += abs(gap)
             elif power == 2:
@@ -145,108 +180,107 @@ def _deviations(power: float, out: Floats, x: Floats, centre: Operand, so_far: O
                 total += gap * gap * gap
             else:
                 total += (gap * gap) * (gap * gap)
-        out[t] = total
+        m[out + t] = total
 
 
-@njit(**_INNER)
-def _accumulate(out: Floats, x: Floats, opening: Operand, total: float, begin: int) -> None:
-    if 0 <= begin < out.size:
-        total = out[begin] = _at(opening, begin)
-    for t in range(max(begin + 1, 0), out.size):
-        total += x[t]
-        out[t] = total
+@_inner
+def _accumulate(m: Floats, out: Index, size: Index, x: Index, opening: Operand, begin: int) -> None:
+    total = m[out - uintp(1)]
+    if 0 <= begin < size:
+        total = m[out + uintp(begin)] = _at(m, opening, uintp(begin))
+    for t in range(uintp(max(begin + 1, 0)), size):
+        total += m[x + t]
+        m[out + t] = total
 
 
-@njit(fastmath={"contract"}, **_INNER)
-def _smooth(step: Step, out: Floats, x: Floats, size: int, level: float, first: int) -> None:
+@_fused
+def _smooth(m: Floats, out: Index, size: Index, x: Index, step: Step, first: int) -> None:
     """level += weight * (x - level), starting from a plain mean of the first values.
 
-    Four rows are stepped at once, from one earlier level, so that they need not wait on each
-    other. Written as distances from the first of the four, a constant stays exactly itself.
+    Three rows are stepped at once, so that the next three need not wait for them: each is the
+    average as if the level had been at the first of them, plus what is left of the true level's
+    gap from that. A constant stays exactly itself.
     """
-    begin, weight = step.begin - first, step.setting
-    if begin >= 0:
-        level = 0.0
-    seeded = max(0, min(size, step.start + 1 - first))
-    for t in range(max(begin, 0), seeded):
-        level += (x[t] - level) / (t - begin + 1 + step.seen)
-        out[t] = level
-    keep = 1 - weight
-    keep2 = keep * keep
-    x, out = x[seeded:], out[seeded:]
-    for group in range((size - seeded + 3) // 4):
-        t = 4 * group
-        base = x[t]
-        second = weight * (x[t + 1] - base)
-        third = weight * (x[t + 2] - base) + keep * second
-        fourth = weight * (x[t + 3] - base) + keep * third
-        gap = level - base
-        level = (base + fourth) + (keep2 * keep2) * gap
-        out[t] = base + keep * gap
-        out[t + 1] = (base + second) + keep2 * gap
-        out[t + 2] = (base + third) + (keep2 * keep) * gap
-        out[t + 3] = level
+    level = 0.0 if step.begin >= first else m[out - uintp(1)]
+    count = step.seen + max(first - step.begin, 0)
+    seeded = min(size, uintp(max(step.start + 1 - first, 0)))
+    for t in range(uintp(max(step.begin - first, 0)), seeded):
+        count += 1
+        level += (m[x + t] - level) * (1 / count)
+        m[out + t] = level
+    weight, keep = step.setting, 1 - step.setting
+    gap, one, two = 0.0, uintp(1), uintp(2)
+    for t in range(seeded, size, uintp(3)):
+        a = m[x + t]
+        gap = (level - a) + keep**3 * gap
+        b = a + weight * (m[x + t + one] - a)
+        level = b + weight * (m[x + t + two] - b)
+        m[out + t] = a + keep * gap
+        m[out + t + one] = b + keep**2 * gap
+        m[out + t + two] = level + keep**3 * gap
 
 
-@njit(**_INNER)
-def _copy(target: Floats, source: Floats, size: int) -> None:
-    for t in range(size):
-        target[t] = source[t]
+@_inner
+def _copy(target: Floats, to: int, source: Floats, start: int, size: int) -> None:
+    for t in range(uintp(size)):
+        target[uintp(to) + t] = source[uintp(start) + t]
 
 
-@njit(**_INNER)
+@_inner
 def _address(place: int, origin: int, stride: int) -> int:
     return origin + place * stride if place >= 0 else -place
 
 
-@njit(inline="always")
-def _operand(memory: Floats, step: Step, index: int, origin: int, stride: int) -> Operand:
+@_inner
+def _operand(step: Step, index: int, origin: int, stride: int) -> Operand:
     address = _address(step.place[index], origin, stride) - step.lag[index]
-    return memory[address:], step.scale[index], step.shift[index]
+    return uintp(address), step.scale[index], step.shift[index]
 
 
-@njit(**_INNER)
-def _take(step: Step, memory: Floats, origin: int, stride: int, first: int, size: int) -> None:
+@_inner
+def _take(
+    m: Floats, out: Index, size: Index, step: Step, origin: int, stride: int, first: int
+) -> None:
     """One step over the block of `size` rows from row `first`, which is at `origin`."""
-    address = _address(step.out, origin, stride)
-    if first:
-        _copy(memory[address - step.reach :], memory[step.tail :], step.reach)
-    out = memory[address : address + size]
-    a, b = _operand(memory, step, 0, origin, stride), _operand(memory, step, 1, origin, stride)
-    c, d = _operand(memory, step, 2, origin, stride), _operand(memory, step, 3, origin, stride)
+    a, b = _operand(step, 0, origin, stride), _operand(step, 1, origin, stride)
+    c, d = _operand(step, 2, origin, stride), _operand(step, 3, origin, stride)
+    operands = a, b, c, d, _operand(step, 4, origin, stride)
     if step.op == Op.SUM:
-        _sum(step.count, out, a, b, c, d, _operand(memory, step, 4, origin, stride))
+        _sum(m, out, size, operands, step.count)
     elif step.op <= Op.MINIMUM:
-        _pair(step.op, out, a, b, step.setting)
+        _pair(m, out, size, a, b, step)
     elif step.op <= Op.LOG:
-        _map(step.op, out, a, b, c, d)
+        _map(m, out, size, operands, step.op)
     elif step.op == Op.DEVIATIONS:
-        _deviations(step.setting, out, a[0], b, c)
+        _deviations(m, out, size, operands, step.setting)
     elif step.op == Op.ACCUMULATE:
-        _accumulate(out, a[0], b, memory[address - 1], step.begin - first)
+        _accumulate(m, out, size, a[0], b, step.begin - first)
     else:
-        _smooth(step, memory[address:], a[0], size, memory[address - 1], first)
-    _copy(memory[step.tail :], memory[address + size - step.reach :], step.reach)
+        _smooth(m, out, size, a[0], step, first)
 
 
 @njit(cache=True)
 def execute(
-    steps: NDArray[np.void], scratch: int, width: int, inputs: tuple[Floats, ...]
+    steps: NDArray[np.void], scratch: int, starts: NDArray[np.int64], inputs: tuple[Floats, ...]
 ) -> Floats:
-    """A table of `width` columns, the inputs first. Each is a little longer than the inputs."""
-    rows = inputs[0].size
+    """A column for each start, the inputs first. Each is a little longer than the inputs."""
+    rows, width = inputs[0].size, starts.size
     stride = (rows // SLACK + 2) * SLACK
-    memory = np.empty(scratch + width * stride)
+    m = np.empty(scratch + width * stride)
     for first in range(0, rows, BLOCK):
-        size = min(BLOCK, rows - first)
+        origin, size = scratch + first, min(BLOCK, rows - first)
         for column in range(len(inputs)):
-            _copy(memory[scratch + column * stride + first :], inputs[column][first:], size)
+            _copy(m, origin + column * stride, inputs[column], first, size)
         size += -size % SLACK
         for index in range(steps.size):
-            _take(steps[index], memory, scratch + first, stride, first, size)
-    for index in range(steps.size):
-        if steps[index].out >= 0:
-            blank = memory[scratch + steps[index].out * stride :]
-            for t in range(min(rows, steps[index].start)):
-                blank[t] = np.nan
-    return memory[scratch:].reshape(width, stride)
+            step = steps[index]
+            out = _address(step.out, origin, stride)
+            if first:
+                _copy(m, out - step.reach, m, step.tail, step.reach)
+            _take(m, uintp(out), uintp(size), step, origin, stride, first)
+            if first + BLOCK < rows:
+                _copy(m, step.tail, m, out + size - step.reach, step.reach)
+    for column in range(width):
+        for t in range(uintp(min(rows, starts[column]))):
+            m[uintp(scratch + column * stride) + t] = np.nan
+    return m[scratch:].reshape(width, stride)

@@ -6,7 +6,7 @@ import numpy as np
 
 from domain.market.candles import Candles, Floats
 from strategies.indicators.engine.machine import BLOCK, SLACK, STEP, Op, execute
-from strategies.indicators.engine.series import FIELDS, Loop, Node, Series
+from strategies.indicators.engine.series import FIELDS, Node, Series
 
 
 class Table(Mapping[str, Floats]):
@@ -48,15 +48,15 @@ class Program:
         looped = {node.loop: places[node] for node in order if node.loop}
         spare = len(places)  # For the outputs of a loop that nobody asked for.
 
-        self._width = spare + bool(calls)
+        self._starts = np.array([node.start for node in places] + [0] * bool(calls))
         self._columns = {name: places[node] for name, node in self.nodes.items()}
         self._loops = [
             (
                 call,
-                max(node.start for node in call.inputs),
                 start,
-                [places[node] for node in call.inputs],
-                [looped.get((call, index), spare) for index in range(call.outputs)],
+                max(node.start for node in call.inputs),
+                [places[node] for node in call.inputs]
+                + [looped.get((call, index), spare) for index in range(call.outputs)],
             )
             for call, start in calls.items()
         ]
@@ -64,20 +64,12 @@ class Program:
 
     def __call__(self, candles: Candles) -> Table:
         inputs = candles.open, candles.high, candles.low, candles.close, candles.volume
-        values = execute(self._steps, self._scratch, self._width, inputs)[:, : len(candles)]
-        for loop in self._loops:
-            _run(values, *loop)
-        return Table(self._columns, values)
-
-
-def _run(
-    values: Floats, call: Loop, begin: int, start: int, inputs: list[int], outputs: list[int]
-) -> None:
-    if values.shape[1] > start:
-        reads = [values[column, begin:] for column in inputs]
-        call.kernel(*reads, *call.settings, *[values[column, begin:] for column in outputs])
-    for column in outputs:
-        values[column, :start] = np.nan
+        rows = len(candles)
+        values = execute(self._steps, self._scratch, self._starts, inputs)
+        for call, start, begin, columns in self._loops:
+            if rows > start:
+                call.kernel(*[values[column, begin:rows] for column in columns], *call.settings)
+        return Table(self._columns, values[:, :rows])
 
 
 def _visit(node: Node, order: dict[Node, None]) -> None:

@@ -17,7 +17,7 @@ SETTLED = 1e-3
 
 
 class Loop(NamedTuple):
-    """A kernel of its own, called with the input columns, the settings and the output columns."""
+    """A kernel of its own, called with the input columns, the output columns and the settings."""
 
     kernel: Callable[..., None]
     inputs: tuple["Node", ...]
@@ -189,7 +189,8 @@ def loop(
     outputs: int = 1,
 ) -> tuple[Series, ...]:
     """For what no formula can say. The kernel sees the rows from where all its inputs start,
-    and fills all but the first `warm_up` of them; it is not called unless there are more."""
+    and fills all but the first `warm_up` of them, which it must leave alone. It is called only if
+    there are more."""
     call = Loop(kernel, tuple(each.node for each in inputs), settings, outputs)
     start = max(node.start for node in call.inputs) + warm_up
     settled = max(node.settled for node in call.inputs) + warm_up

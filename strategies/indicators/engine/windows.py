@@ -54,13 +54,11 @@ def mean(x: Series, period: int) -> Series:
 @cache
 def _ramp(x: Series, period: int) -> Series:
     """The sum with weights from 1 for the oldest value to `period` for the newest."""
-    if period == 1:
-        return x
+    if period <= OPERANDS:
+        return _sum((period - lag) * x.ago(lag) for lag in range(period))
     pieces = _pieces(period)
     ramps = [_ramp(x, length).ago(lag) for lag, length in pieces]
     steps = [(period - lag - length) * total(x, length).ago(lag) for lag, length in pieces[:-1]]
-    if period <= OPERANDS:
-        return _sum((period - lag) * x.ago(lag) for lag in range(period))
     return _sum(ramps + steps)
 
 
@@ -69,16 +67,18 @@ def weighted_mean(x: Series, period: int) -> Series:
 
 
 def slope(x: Series, period: int) -> Series:
-    """Of the least-squares line, per row."""
-    return (_ramp(x, period) - (period + 1) / 2 * total(x, period)) * (12 / (period**3 - period))
+    """Of the least-squares line through positive values, per row; zero if they are level."""
+    moment = _ramp(x, period) - (period + 1) / 2 * total(x, period)
+    noise = ROUNDING / 100 * period * total(x, period)
+    return if_above(abs(moment), noise, moment * (12 / (period**3 - period)))
 
 
 def exponential(x: Series, period: int, skip: int = 0) -> Series:
     return smooth(x, period, 2 / (period + 1), skip)
 
 
-def wilder(x: Series, period: int, zeros: int = 0) -> Series:
-    return smooth(x, period, 1 / period, zeros=zeros)
+def wilder(x: Series, period: int, skip: int = 0, zeros: int = 0) -> Series:
+    return smooth(x, period, 1 / period, skip, zeros)
 
 
 def _half(period: int) -> int:

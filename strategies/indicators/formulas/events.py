@@ -33,7 +33,8 @@ def _crossings(gap: Floats, out: Floats) -> None:
     side = 0
     for t in range(gap.size):
         now = int(gap[t] > 1e-10) - int(gap[t] < -1e-10)
-        out[t] = now if now * side < 0 else 0
+        if t:
+            out[t] = now if now * side < 0 else 0
         side = now if now else side
 
 

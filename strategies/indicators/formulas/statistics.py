@@ -68,19 +68,19 @@ def kurtosis(period: int = 30) -> Series:
 
 
 @njit(cache=True)
-def _entropy(bins: Floats, period: int, out: Floats) -> None:
+def _entropy(bins: Floats, out: Floats, period: int) -> None:
     share = np.zeros(period + 1)
     for count in range(1, period + 1):
         share[count] = count / period * log(period / count) / log(_BINS)
     counts = np.zeros(_BINS)
     for t in range(bins.size):
-        if t >= period:
-            counts[int(bins[t - period])] -= 1
         counts[int(bins[t])] += 1
-        entropy = 0.0
-        for index in range(_BINS):
-            entropy += share[int(counts[index])]
-        out[t] = entropy
+        if t >= period - 1:
+            entropy = 0.0
+            for index in range(_BINS):
+                entropy += share[int(counts[index])]
+            out[t] = entropy
+            counts[int(bins[t + 1 - period])] -= 1
 
 
 @indicator("statistics", "entropy_{period}")

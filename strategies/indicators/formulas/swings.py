@@ -46,9 +46,9 @@ def _divergence(
     high: Floats,
     low: Floats,
     x: Floats,
+    out: Floats,
     side: int,
     within: int,
-    out: Floats,
 ) -> None:
     top = bottom = -within - side
     for now in range(side, x.size):
@@ -77,11 +77,11 @@ def _double(
     peak: Floats,
     trough: Floats,
     x: Floats,
+    out: Floats,
     side: int,
     within: int,
     near: float,
     zone: float,
-    out: Floats,
 ) -> None:
     top = bottom = -within - side
     for now in range(side, x.size):

@@ -24,8 +24,8 @@ from strategies.indicators.formulas.volatility import atr
 def _supertrend(close: Floats, top: Floats, bottom: Floats, line: Floats, side: Floats) -> None:
     upper, lower, before, rising = top[0], bottom[0], close[0], True
     for t in range(close.size):
-        upper = top[t] if before > upper else min(upper, top[t])
-        lower = bottom[t] if before < lower else max(lower, bottom[t])
+        upper = top[t] if (top[t] < upper) | (before > upper) else upper
+        lower = bottom[t] if (bottom[t] > lower) | (before < lower) else lower
         if t:
             rising = close[t] >= lower if rising else close[t] > upper
         line[t] = lower if rising else upper
@@ -40,19 +40,18 @@ def supertrend(period: int = 10, atrs: float = 3) -> tuple[Series, ...]:
     return loop(_supertrend, (CLOSE, MEDIAN + distance, MEDIAN - distance), warm_up=0, outputs=2)
 
 
-@njit(cache=True)
-def _sar(high: Floats, low: Floats, step: float, limit: float, out: Floats) -> None:
+@njit(cache=True, fastmath={"nnan"})
+def _sar(high: Floats, low: Floats, out: Floats, step: float, limit: float) -> None:
     falling = low[0] - low[1] > max(high[1] - high[0], 0.0)
     stop, extreme = (high[0], low[1]) if falling else (low[0], high[1])
     speed, top, bottom = step, high[1], low[1]
     for t in range(1, high.size):
         ceiling, floor = max(top, high[t]), min(bottom, low[t])
         top, bottom = high[t], low[t]
-        if top >= stop if falling else bottom <= stop:
-            falling, speed = not falling, step
-            stop, extreme = (
-                (max(extreme, ceiling), bottom) if falling else (min(extreme, floor), top)
-            )
+        if falling and top >= stop:
+            falling, speed, stop, extreme = False, step, min(extreme, floor), top
+        elif not falling and bottom <= stop:
+            falling, speed, stop, extreme = True, step, max(extreme, ceiling), bottom
         elif bottom < extreme if falling else top > extreme:
             extreme, speed = bottom if falling else top, min(speed + step, limit)
         out[t] = stop
@@ -67,7 +66,7 @@ def sar(step: float = 0.02, limit: float = 0.2) -> Series:
 
 
 @njit(cache=True)
-def _setup(move: Floats, length: int, out: Floats) -> None:
+def _setup(move: Floats, out: Floats, length: int) -> None:
     count = 0
     for t in range(move.size):
         side = int(move[t] > 0) - int(move[t] < 0)
@@ -76,7 +75,7 @@ def _setup(move: Floats, length: int, out: Floats) -> None:
 
 
 @njit(cache=True)
-def _countdown(setup: Floats, up: Floats, down: Floats, length: int, end: int, out: Floats) -> None:
+def _countdown(setup: Floats, up: Floats, down: Floats, out: Floats, length: int, end: int) -> None:
     side = count = 0
     for t in range(setup.size):
         if count == end:

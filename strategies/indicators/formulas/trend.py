@@ -60,12 +60,13 @@ def adx(period: int = 14) -> tuple[Series, Series, Series]:
     return wilder(ratio(100 * abs(plus - minus), plus + minus), period), plus, minus
 
 
-@indicator("trend", "ichimoku_tenkan", "ichimoku_kijun", "ichimoku_span_a", "ichimoku_span_b")
+@indicator("trend", "tenkan", "kijun", "senkou_a", "senkou_b", "cloud_a", "cloud_b")
 def ichimoku(tenkan: int = 9, kijun: int = 26, senkou: int = 52) -> tuple[Series, ...]:
-    """The midpoints of two ranges, and the cloud that stands at this candle: the one computed
-    `kijun` candles ago."""
+    """Midpoints of ranges. The senkou spans are drawn `kijun` candles ahead; the cloud is the
+    pair that stands at this candle."""
     fast, slow = midpoint(tenkan), midpoint(kijun)
-    return fast, slow, ((fast + slow) / 2).ago(kijun), midpoint(senkou).ago(kijun)
+    a, b = (fast + slow) / 2, midpoint(senkou)
+    return fast, slow, a, b, a.ago(kijun), b.ago(kijun)
 
 
 @indicator("trend", "trix_{period}")

@@ -53,7 +53,8 @@ def keltner(
     period: int = 20, atr_period: int = 10, atrs: float = 2
 ) -> tuple[Series, Series, Series]:
     """An EMA of the typical price, and bands so many ATR from it."""
-    middle, width = exponential(TYPICAL, period), atrs * atr(atr_period)
+    middle = exponential(TYPICAL, period)
+    width = atrs * wilder(TRUE_RANGE, atr_period, skip=max(0, period - 1 - atr_period))
     return middle + width, middle, middle - width
 
 

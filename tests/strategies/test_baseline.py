@@ -1,0 +1,65 @@
+import threading
+
+import numpy as np
+import pytest
+
+from domain.analysis.brief import Brief
+from domain.analysis.style import STYLES
+from domain.analysis.verdict import Action
+from domain.market.candles import Candles
+from domain.market.instrument import Side
+from strategies.baseline import Baseline
+from tests.strategies.evidence.snapshots import snapshot_of
+from tests.support.walks import candles_of, walk
+
+
+async def analyse(candles, draw=None, **parts):
+    brief = Brief("d1", snapshot_of(candles, **parts), STYLES["day"], standing=None)
+    return await Baseline("1h", draw).analyse(brief)
+
+
+async def test_replay_gets_the_verdict_that_the_daemon_would():
+    candles = walk(3000)
+    over = Baseline("1h").over(candles)
+    seen = set()
+    for row in range(0, 3000, 13):
+        verdict = (await analyse(candles[max(0, row - 998) : row + 1])).verdict
+        assert verdict == over(row)
+        seen.add(verdict and (verdict.side, verdict.action))
+    assert len(seen) == 5  # None, and a hold and an entry on each side.
+
+
+def test_every_candle_with_enough_history_has_a_modest_forecast():
+    over = Baseline("1h").over(walk(3000))
+    assert over(48) is None
+    assert all(0.4 <= over(row).probability <= 0.5 for row in range(49, 3000))
+
+
+@pytest.mark.parametrize("side", Side)
+async def test_it_enters_with_a_strong_trend(side):
+    close = 100 + side.sign * np.arange(200) ** 2 / 1000
+    time, open_ = candles_of(close).time, close - side.sign * 0.1
+    high, low = np.maximum(open_, close), np.minimum(open_, close)
+    verdict = (await analyse(Candles("1h", time, open_, high, low, close, np.ones(200)))).verdict
+    assert (verdict.side, verdict.action) == (side, Action.ENTER)
+
+
+async def test_a_flat_market_is_a_hold_that_claims_no_skill():
+    verdict = (await analyse(candles_of([0.00001] * 999, volume=0))).verdict
+    assert verdict.action is Action.HOLD
+    assert verdict.probability == verdict.stop_atr / (verdict.stop_atr + verdict.target_atr)
+
+
+async def test_too_little_history_is_an_error_and_not_a_hold():
+    analysis = await analyse(walk(20))
+    assert (analysis.verdict, analysis.error) == (None, "the baseline needs 50 candles, and has 20")
+
+
+async def test_the_dossier_has_facts_notes_and_a_chart_drawn_off_the_loop():
+    def draw(snapshot, evidence):
+        assert threading.current_thread() is not threading.main_thread()
+        return b"%d" % len(evidence.series["rsi_14"])
+
+    dossier = (await analyse(walk(999), draw, notes=("no book",))).dossier
+    assert (dossier.id, dossier.notes, dossier.charts) == ("d1", ("no book",), {"main": b"999"})
+    assert dossier.facts[0].name == "rsi_14"
