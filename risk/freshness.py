@@ -12,7 +12,7 @@ def staleness(candle_close: Millis, timeframe: str, quote_time: Millis, now: Mil
     if age >= length:
         note = f"the latest closed {timeframe} candle is missing"
         return Check("stale", False, age / SECOND, length / SECOND, note)
-    age = max(now - quote_time, 0)
+    age = now - quote_time if now > quote_time else 0
     fresh = age <= MAX_QUOTE_AGE
     note = "" if fresh else "the quote is old"
     return Check("stale", fresh, age / SECOND, MAX_QUOTE_AGE / SECOND, note)

@@ -29,6 +29,8 @@ __all__ = ["Gate", "Proposal", "Ruling"]
 
 UNPROVEN_SIZE = 0.25
 
+_FLAT_ACTIONS = (Action.ENTER, Action.HOLD)
+
 
 class Ruling(Struct, frozen=True):
     """`forecast` is None only where there is nothing to score: no usable numbers, or no quote.
@@ -89,7 +91,7 @@ class Gate:
         if not _passes(ARGUMENT, case, checks):
             return Ruling(_forecast(case, False), None, tuple(checks))
         action, plan = proposal.verdict.action, None
-        if action in (Action.ENTER, Action.HOLD) and not _in_position(case):
+        if action in _FLAT_ACTIONS and not _in_position(case):
             plan = self._plan(case, buying_power, checks)
         forecast = _forecast(case, plan is not None)
         return Ruling(forecast, case.odds, tuple(checks), plan if action is Action.ENTER else None)

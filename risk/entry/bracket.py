@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from msgspec import Struct
 
 from domain.money import exact, to_step
+from risk.clamp import clamp
 from risk.entry.proposal import Proposal
 
 NEAREST_INVALIDATION = 0.5
@@ -44,8 +45,8 @@ def bracket_of(proposal: Proposal) -> Bracket:
     (least_stop, most_stop), (least_target, most_target) = proposal.style.bounds(reading.regime)
     sign, entry = verdict.side.sign, proposal.book.mid
     start = proposal.first_mid or entry
-    stop = start - sign * reading.atr * min(max(verdict.stop_atr, least_stop), most_stop)
-    target = start + sign * reading.atr * min(max(verdict.target_atr, least_target), most_target)
+    stop = start - sign * reading.atr * clamp(verdict.stop_atr, least_stop, most_stop)
+    target = start + sign * reading.atr * clamp(verdict.target_atr, least_target, most_target)
     if tick:
         # Outwards, so that a coarse tick cannot put either on the entry.
         stop, target = float(on_tick(stop, tick, -sign)), float(on_tick(target, tick, sign))

@@ -1,10 +1,12 @@
 """The probability that the gate uses, what a round trip costs, and the value that is left."""
 
 from collections.abc import Sequence
+from math import inf
 
 from domain.analysis.decision import Odds
 from domain.market.book import Level
 from domain.time import duration
+from risk.clamp import clamp
 from risk.entry.bracket import Bracket
 from risk.entry.proposal import Proposal
 from risk.settings import CostSettings
@@ -32,11 +34,11 @@ def odds_of(
     """
     claimed, mid, book = proposal.verdict.probability, bracket.entry, proposal.book
     no_skill = bracket.risk / (bracket.risk + bracket.reward)
-    probability = min(claimed, no_skill + trust * min(max(bracket.claimed_edge, 0.0), usual_edge))
+    probability = clamp(no_skill + trust * clamp(bracket.claimed_edge, 0, usual_edge), 0, claimed)
     fees = 2 * mid * fee_rate(proposal, costs)
     least = mid * costs.slippage
     buying, selling = _mean_price(book.asks, quantity), _mean_price(book.bids, quantity)
-    slippage = max(buying - mid, least) + max(mid - selling, least)
+    slippage = clamp(buying - mid, least, inf) + clamp(mid - selling, least, inf)
     funding = _expected_funding(proposal, bracket)
     gross = probability * bracket.reward - (1 - probability) * bracket.risk
     return Odds(

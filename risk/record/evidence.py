@@ -6,11 +6,13 @@ sum(x * x). Its variance is that of independent forecasts, times how far they re
 
 from copy import copy
 from math import exp, sqrt
+from typing import TypeAlias
 
 from msgspec import Struct, field
 
 from domain.analysis.forecast import Forecast, Score
 from domain.time import Millis
+from risk.clamp import clamp
 
 PERIODS_KEPT = 32
 """Beyond this many, older periods are merged, so that the work stays the same for ever."""
@@ -21,6 +23,11 @@ GAINED_SKILL_Z = 2.9
 
 LEAST_FOR_CHANGE = 100
 """Independent forecasts needed on each side of a change."""
+
+_LIVES_AVERAGED = 100
+
+Fit: TypeAlias = tuple[float, float, float]
+"""The slope, its precision (one over its variance), and the number of independent forecasts."""
 
 
 class Tally(Struct, array_like=True):
@@ -40,23 +47,32 @@ class Tally(Struct, array_like=True):
     as_one: float = 0.0
     scatter: float = 0.0
 
-    def add(self, other: "Tally", weight: float = 1.0) -> None:
-        self.count += weight * other.count
-        self.y += weight * other.y
-        self.xx += weight * other.xx
-        self.xy += weight * other.xy
-        self.alone += weight * other.alone
-        self.by_symbol += weight * other.by_symbol
-        self.as_one += weight * other.as_one
-        self.scatter += weight * other.scatter
+    def add(self, other: "Tally") -> None:
+        self.count += other.count
+        self.y += other.y
+        self.xx += other.xx
+        self.xy += other.xy
+        self.alone += other.alone
+        self.by_symbol += other.by_symbol
+        self.as_one += other.as_one
+        self.scatter += other.scatter
 
     def fade(self, kept: float) -> None:
-        self.add(self, kept - 1)
+        self.count *= kept
+        self.y *= kept
+        self.xx *= kept
+        self.xy *= kept
+        self.alone *= kept
+        self.by_symbol *= kept
+        self.as_one *= kept
+        self.scatter *= kept
 
-    def fit(self) -> tuple[float, float, float]:
-        """The slope, its precision (one over its variance), and the independent forecasts."""
+    def fit(self) -> Fit:
         # The worst case holds whatever the symbols' true correlation is.
-        variance = max(self.alone, self.by_symbol, self.as_one, self.scatter)
+        variance = self.alone
+        for estimate in self.by_symbol, self.as_one, self.scatter:
+            if estimate > variance:
+                variance = estimate
         if self.xx < 1e-12 or variance <= 0:
             return 0.0, 0.0, 0.0
         return self.xy / self.xx, self.xx * self.xx / variance, self.count * self.alone / variance
@@ -80,8 +96,9 @@ class Exposure(Struct, array_like=True):
 
 
 class Evidence(Struct):
-    """One kind of forecast. `whole` only fades; `current` also drops what preceded a change.
+    """One kind of forecast. `current` drops what preceded a change of skill.
 
+    `whole` holds every finished period, and only fades.
     `periods` is `current` in pieces, oldest first. The last is filling, for one horizon.
     `life` is how long a forecast usually runs.
     """
@@ -95,9 +112,9 @@ class Evidence(Struct):
 
     def add(self, forecast: Forecast, score: Score, no_skill: float) -> None:
         x, start = forecast.claimed - no_skill, forecast.candle_close
-        y = min(max(score.y, -1.0), 2.0)  # One wild print must not make or break a record.
+        y = clamp(score.y, -1.0, 2.0)  # One wild print must not make or break a record.
         life = score.ended_at - start
-        self.life += (life - self.life) / min(self.whole.count + 1, 100)
+        self.life += (life - self.life) / clamp(self.current.count + 1, 1, _LIVES_AVERAGED)
         # Overlap goes into the variance only: weighting by how long each forecast happened to
         # run would favour slow targets over quick stops.
         bet = forecast.side.sign * x * sqrt(no_skill * (1 - no_skill))
@@ -107,16 +124,17 @@ class Evidence(Struct):
         by_symbol = symbol.join(bet, start, self.life)
         as_one = self.market.join(bet, start, self.life)
         one = Tally(1.0, y, x * x, x * (y - no_skill), bet * bet, by_symbol, as_one)
-        self.whole.add(one)
         self.current.add(one)
         self.periods[-1].add(one)
 
     def end_period(self, kept: float) -> None:
         """Fade everything to the share `kept`, and see whether the analyst has changed."""
+        if not self.current.count:
+            return
         last = self.periods[-1]
         # A trend rewards far targets on both sides at once, which the net bet does not show.
         last.scatter = (last.xy - self.current.fit()[0] * last.xx) ** 2
-        self.whole.scatter += last.scatter
+        self.whole.add(last)
         self.current.scatter += last.scatter
         for tally in (self.whole, self.current, *self.periods):
             tally.fade(kept)
@@ -137,18 +155,21 @@ class Evidence(Struct):
         periods[newer - 1].add(periods.pop(newer))
 
     def _drop_before_change(self) -> None:
-        recent, older = Tally(), copy(self.current)
-        strongest, change = 1.0, None
-        for length, period in enumerate(reversed(self.periods), 1):
-            recent.add(period)
-            older.add(period, -1)
+        """Try each boundary between periods, and cut at the one that stands out most, if any."""
+        older, fits = Tally(), []
+        for period in self.periods:
+            fits.append(older.fit())
+            older.add(period)
+        recent, strongest, change = Tally(), 1.0, None
+        for first in range(len(self.periods) - 1, 0, -1):
+            recent.add(self.periods[first])
             new_slope, new_precision, new_count = recent.fit()
-            old_slope, old_precision, old_count = older.fit()
+            old_slope, old_precision, old_count = fits[first]
             if new_count < LEAST_FOR_CHANGE or old_count < LEAST_FOR_CHANGE:
                 continue
             z = (new_slope - old_slope) / sqrt(1 / new_precision + 1 / old_precision)
             strength = z / GAINED_SKILL_Z if z > 0 else -z / LOST_SKILL_Z
             if strength > strongest:
-                strongest, change = strength, (copy(recent), self.periods[-length:])
+                strongest, change = strength, (copy(recent), self.periods[first:])
         if change:
             self.current, self.periods = change

@@ -1,5 +1,6 @@
 """How a forecast ended, by prices that could have been traded."""
 
+from bisect import bisect_right
 from typing import Literal
 
 from domain.analysis.forecast import Forecast, Score
@@ -11,46 +12,49 @@ LATE_START = 0.1
 
 
 def score_of(forecast: Forecast, candles: Candles, now: Millis) -> Score | None:
-    """On the candles that had closed by `now`. None if none of them lies within the horizon.
+    """On the candles that had closed by `now`. None if none of them lies within the horizon."""
+    length, expiry = duration(candles.timeframe), forecast.expires_at
+    # Memory views give plain numbers, several times faster than indexing the arrays.
+    times = candles.time.data
+    first = bisect_right(times, forecast.started_at - length)
+    end = bisect_right(times, min(expiry, now) - length, first)
+    if end == first:
+        return None
+    floor, ceiling = forecast.invalidation, forecast.target
+    if floor > ceiling:
+        floor, ceiling = ceiling, floor
+    lows, highs = candles.low.data, candles.high.data
+    for row in range(first, end):
+        touched = lows[row] <= floor or highs[row] >= ceiling
+        if touched and (score := _ending_in(forecast, candles, row, length)):
+            return score
+    closed_at = times[end - 1] + length
+    if closed_at < expiry and end < len(times) and times[end] + length <= now:
+        # The horizon fell in a hole, and the next open was the first price after it.
+        return _score(forecast, "horizon", times[end], candles.open.item(end))
+    return _score(forecast, "horizon", closed_at, candles.close.item(end - 1))
 
-    A candle that touches both stop and target counts as the stop. A gap fills at the open.
-    """
-    length, start, expiry = duration(candles.timeframe), forecast.started_at, forecast.expires_at
-    first = int(candles.time.searchsorted(start - length, "right"))
-    rows = slice(first, first + forecast.horizon + 1)
-    sign = forecast.side.sign
-    stop, target, invalidation = sign * forecast.stop, sign * forecast.target, forecast.invalidation
-    adverse, favourable = (candles.low, candles.high) if sign > 0 else (candles.high, candles.low)
-    last: tuple[Millis, float] | None = None
-    for row, time, worst, best, close in zip(
-        range(first, len(candles.time)),
-        candles.time[rows].tolist(),
-        adverse[rows].tolist(),
-        favourable[rows].tolist(),
-        candles.close[rows].tolist(),
-        strict=False,
-    ):
-        end = time + length
-        if end > now:
-            break
-        if end > expiry:
-            if last and last[0] < expiry <= time:
-                last = time, float(candles.open[row])  # The horizon fell in a hole.
-            break
-        late = start - time > length * LATE_START
-        if late:
-            worst = best = close
-        if sign * worst <= stop or sign * best >= target:
-            # The first price that the forecast saw in this candle.
-            opening = close if late else forecast.entry if time < start else candles.open[row]
-            seen = sign * float(opening)
-            if seen >= target or sign * worst > stop:
-                return _score(forecast, "target", end, sign * max(seen, target))
-            return _score(forecast, "stop", end, sign * min(seen, stop))
-        if sign * (close - invalidation) < 0:
-            return _score(forecast, "invalidation", end, close)
-        last = end, close
-    return _score(forecast, "horizon", *last) if last else None
+
+def _ending_in(forecast: Forecast, candles: Candles, row: int, length: Millis) -> Score | None:
+    """A candle that touches both stop and target counts as the stop. A gap fills at the open."""
+    time, close, sign = candles.time.item(row), candles.close.item(row), forecast.side.sign
+    lateness = forecast.started_at - time
+    if lateness > length * LATE_START:
+        opening = low = high = close
+    else:
+        opening = forecast.entry if lateness > 0 else candles.open.item(row)
+        low, high = candles.low.item(row), candles.high.item(row)
+    worst, best = (low, high) if sign > 0 else (high, low)
+    stop, target, end = forecast.stop, forecast.target, time + length
+    if sign * (opening - target) >= 0:
+        return _score(forecast, "target", end, opening)
+    if sign * (worst - stop) <= 0:
+        return _score(forecast, "stop", end, opening if sign * (opening - stop) < 0 else stop)
+    if sign * (best - target) >= 0:
+        return _score(forecast, "target", end, target)
+    if sign * (close - forecast.invalidation) < 0:
+        return _score(forecast, "invalidation", end, close)
+    return None
 
 
 def _score(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from domain.analysis.forecast import CalibrationBin, Forecast, Score
 from domain.analysis.verdict import Action, AnalystId
 from domain.time import DAY, Millis
+from risk.clamp import clamp
 from risk.record.evidence import Evidence
 
 HALF_LIFE = 180 * DAY
@@ -52,7 +53,7 @@ class TrustState(Struct):
         expiry, no_skill = forecast.expires_at, forecast.no_skill
         self.period = expiry - forecast.candle_close
         self.age(expiry)
-        self._calibrate(forecast.claimed, no_skill, min(max(score.y, 0.0), 1.0))
+        self._calibrate(forecast.claimed, no_skill, clamp(score.y, 0.0, 1.0))
         edge = forecast.claimed - no_skill
         if edge > 1e-9 and forecast.action is Action.ENTER:
             self.entries.add(forecast, score, no_skill)
@@ -91,7 +92,7 @@ class TrustState(Struct):
         self.scored += 1
         self.squared_error += (claimed - realised) ** 2
         self.squared_error_no_skill += (no_skill - realised) ** 2
-        band = min(int(claimed * _CLAIM_BANDS), _CLAIM_BANDS - 1)
+        band = int(claimed * _CLAIM_BANDS) if claimed < 1 else -1
         old = self.calibration[band] or CalibrationBin(0, 0.0, 0.0, 0.0)
         count = old.count + 1
         self.calibration[band] = CalibrationBin(

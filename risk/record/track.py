@@ -127,6 +127,6 @@ def _ripe(queue: list[tuple[Millis, Forecast]], time: Millis) -> list[tuple[Mill
 
 def _reach(candles: Candles, now: Millis) -> Millis:
     """When the newest candle that had closed by `now` closed."""
-    length = duration(candles.timeframe)
-    count = candles.time.searchsorted(now - length, "right")
-    return int(candles.time[count - 1]) + length if count else 0
+    length, times = duration(candles.timeframe), candles.time.data
+    count = bisect_right(times, now - length)
+    return times[count - 1] + length if count else 0

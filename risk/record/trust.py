@@ -3,7 +3,7 @@
 from math import ceil, sqrt
 
 from domain.analysis.forecast import Standing
-from risk.record.evidence import Tally
+from risk.record.evidence import Fit
 from risk.record.state import TrustState
 from risk.settings import RiskSettings
 
@@ -29,14 +29,17 @@ _LEAST_WIN_RATE = 0.05
 
 
 def standing_of(state: TrustState, settings: RiskSettings) -> Standing:
-    earned, scored = settings.trust == "earned", state.scored
-    progress = _progress(state)
+    scored, fit = state.scored, state.entries.current.fit()
+    trust, floor = 1.0, settings.min_rr_entry
+    if settings.trust == "earned":
+        trust, floor = _trust(state, fit), max(floor, _break_even_ratio(state, fit))
+    progress = _progress(state, fit)
     return Standing(
         state.analyst,
-        trust_of(state) if earned else 1.0,
-        max(settings.min_rr_entry, _break_even_ratio(state) if earned else 0.0),
+        trust,
+        floor,
         scored,
-        state.entries.current.fit()[2],
+        fit[2],
         progress >= 1,
         progress,
         state.squared_error / scored if scored else None,
@@ -47,7 +50,14 @@ def standing_of(state: TrustState, settings: RiskSettings) -> Standing:
     )
 
 
-def trust_of(state: TrustState) -> float:
+def successor_prior(predecessor: TrustState) -> float:
+    """The prior mean at which a new prompt has the lower of the prior's trust and the old one's."""
+    trust = _trust(predecessor, predecessor.entries.current.fit())
+    # A hair under the root, so that no trust stays exactly none.
+    return min(PRIOR_MEAN, (trust + sqrt(trust**2 + 4 * _PRIOR_DOUBT)) / 2 - 1e-12)
+
+
+def _trust(state: TrustState, entries: Fit) -> float:
     """The slope's posterior mean times 1 - (DOUBT_Z / z)^2, where z is that mean over its sd.
 
     The discount is total while luck could explain the record, and melts away as it cannot.
@@ -55,38 +65,37 @@ def trust_of(state: TrustState) -> float:
     """
     mean = state.prior_mean
     if state.others.current.count:
-        mean = min(mean, _posterior(mean, state.others.current)[0])
-    mean, variance = _posterior(mean, state.entries.current)
-    return min(max(mean - DOUBT_Z**2 * variance / mean, 0.0), 1.0) if mean > 0 else 0.0
+        mean = min(mean, _posterior(mean, state.others.current.fit())[0])
+    mean, variance = _posterior(mean, entries)
+    doubt = DOUBT_Z * DOUBT_Z * variance
+    return min(mean - doubt / mean, 1.0) if mean > sqrt(doubt) else 0.0
 
 
-def successor_prior(predecessor: TrustState) -> float:
-    """The prior mean at which a new prompt has the lower of the prior's trust and the old one's."""
-    trust = trust_of(predecessor)
-    # A hair under the root, so that no trust stays exactly none.
-    return min(PRIOR_MEAN, (trust + sqrt(trust**2 + 4 * _PRIOR_DOUBT)) / 2 - 1e-12)
-
-
-def _posterior(prior_mean: float, tally: Tally) -> tuple[float, float]:
+def _posterior(prior_mean: float, fit: Fit) -> tuple[float, float]:
     """The slope's mean and variance."""
-    slope, precision, _ = tally.fit()
+    slope, precision, _ = fit
     variance = 1 / (_PRIOR_PRECISION + precision)
     return prior_mean + (slope - prior_mean) * precision * variance, variance
 
 
-def _break_even_ratio(state: TrustState) -> float:
-    """(1 - win rate) / win rate, rounded up to the two decimals that a prompt shows."""
-    for tally in (state.entries.current, state.others.current):
-        if tally.fit()[2] >= FLOOR_FORECASTS:
-            win_rate = min(max(tally.y / tally.count, _LEAST_WIN_RATE), 1.0)
-            return ceil(100 * (1 - win_rate) / win_rate) / 100
-    return 0.0
+def _break_even_ratio(state: TrustState, entries: Fit) -> float:
+    """(1 - win rate) / win rate, rounded up to the two decimals that a prompt shows.
+
+    It goes by calls to enter, or by the other calls while those are too few.
+    """
+    tally = state.entries.current
+    if entries[2] < FLOOR_FORECASTS:
+        tally = state.others.current
+        if tally.fit()[2] < FLOOR_FORECASTS:
+            return 0.0
+    win_rate = max(tally.y / tally.count, _LEAST_WIN_RATE)
+    return ceil(100 * (1 - win_rate) / win_rate) / 100
 
 
-def _progress(state: TrustState) -> float:
-    """The weakest of three: the whole record, the part since any change, and its length."""
+def _progress(state: TrustState, entries: Fit) -> float:
+    """The weakest of three: the part since any change, the whole record, and its length."""
+    recent = entries[0] * sqrt(entries[1]) / PROOF_RECENT_Z
+    if recent <= 0:
+        return 0.0
     slope, precision, count = state.entries.whole.fit()
-    recent_slope, recent_precision, _ = state.entries.current.fit()
-    whole = slope * sqrt(precision) / PROOF_Z
-    recent = recent_slope * sqrt(recent_precision) / PROOF_RECENT_Z
-    return max(0.0, min(whole, recent, count / PROOF_FORECASTS, 1.0))
+    return max(0.0, min(recent, slope * sqrt(precision) / PROOF_Z, count / PROOF_FORECASTS, 1.0))
