@@ -1,6 +1,7 @@
 """What the gate needs of the evidence, for every candle of a history at once."""
 
 from functools import cache
+from math import isnan
 
 import numpy as np
 
@@ -26,7 +27,9 @@ SITUATION = {
 """Free of the price's scale, and each spread about one either side of zero, so that distances
 between situations weigh them alike."""
 
-HISTORY = max(series.node.start for series in SITUATION.values()) + 1
+_STARTS = [series.node.start for series in SITUATION.values()]
+_SLOWEST = 4 + _STARTS.index(max(_STARTS))
+HISTORY = max(_STARTS) + 1
 """How many candles a situation needs."""
 
 
@@ -52,6 +55,6 @@ class Readings:
         return self._rows[:, 4:]
 
     def __getitem__(self, row: int) -> Reading:
-        close, atr, day_range, usual, *situation = self._rows[row].tolist()
-        known = row % len(self._rows) >= HISTORY - 1
-        return Reading(close, atr, regime(day_range, usual), tuple(situation) if known else ())
+        values = self._rows[row].tolist()
+        situation = () if isnan(values[_SLOWEST]) else tuple(values[4:])
+        return Reading(values[0], values[1], regime(values[2], values[3]), situation)

@@ -53,11 +53,12 @@ def wma(period: int = 20) -> Series:
 def adx(period: int = 14) -> tuple[Series, Series, Series]:
     """Wilder's trend strength, and the upward and downward movement that it compares."""
     up, down = change(HIGH), -change(LOW)
-    rise, fall = (if_above(a, b, maximum(a, 0)) for a, b in ((up, down), (down, up)))
-    # Wilder's sums start from one candle fewer than the period, and count from the next.
+    moves = (if_above(a, b, maximum(a, 0)) for a, b in ((up, down), (down, up)))
+    # Wilder's sums start from one candle fewer than the period, and count only from the next.
+    rise, fall = (wilder(each, period, zeros=1) for each in moves)
     travel = wilder(TRUE_RANGE, period, zeros=1) + 0 * CLOSE.ago(period)
-    plus, minus = (ratio(100 * wilder(x, period, zeros=1), travel) for x in (rise, fall))
-    return wilder(ratio(100 * abs(plus - minus), plus + minus), period), plus, minus
+    strength = wilder(ratio(100 * abs(rise - fall), rise + fall), period, skip=1)
+    return strength, ratio(100 * rise, travel), ratio(100 * fall, travel)
 
 
 @indicator("trend", "tenkan", "kijun", "senkou_a", "senkou_b", "cloud_a", "cloud_b")

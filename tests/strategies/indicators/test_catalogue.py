@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import talib
 
 from domain.errors import BadInput
 from strategies.indicators.catalogue import INDICATORS, PERIODS, compute, compute_all, declared
+from strategies.indicators.engine.program import Program
 from tests.strategies.indicators.reference import PAGE, up_to_date
 from tests.support.walks import walk
 
@@ -59,3 +61,12 @@ def test_an_average_that_still_remembers_its_start_is_withheld():
 def test_a_bad_name_is_refused_with_the_cure(name, message):
     with pytest.raises(BadInput, match=message):
         compute(name, WALK)
+
+
+def test_the_manuals_example_is_a_working_indicator():
+    example = PAGE.read_text().partition("```python\n")[2].partition("```")[0]
+    scope = {}
+    exec(example, scope)
+    outputs = scope["efficiency"].outputs()
+    ours = Program(outputs)(WALK)["efficiency_10"]
+    assert ours == pytest.approx(talib.ER(WALK.close, 10), nan_ok=True)
