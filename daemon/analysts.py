@@ -1,22 +1,29 @@
 """Turns the settings into an analyst: a debate where a model is named, else the baseline."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from decimal import Decimal
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
+
+from adapters.model.cache import ReplyCache
+from adapters.model.templates import read_templates
 from daemon.settings.root import Settings
-from domain.money import ZERO
 from domain.ports import Analyst, Journal, Market
 from domain.status import Spend
-from domain.time import Clock, Millis
+from domain.time import Clock, Millis, to_datetime
 from strategies.baseline import Baseline
+from strategies.charts.render import render
+from strategies.debate.budget import Budget, Limits
+from strategies.debate.debate import Debate, Estimate
 from strategies.debate.memory import Memory
+from strategies.debate.prompts import TEMPLATES, Prompts
+
+_FREE = Estimate()
 
 
-@dataclass(frozen=True)
-class Rehearsal:
+class Rehearsal(Struct, frozen=True):
     """Asking about the past. Replies are kept in `cache`, and no daily budget applies.
 
     `masked` hides the symbol, the dates and the price level from the model.
@@ -26,16 +33,7 @@ class Rehearsal:
     masked: bool = False
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A usual decision, with nothing cached. `cost` is None where the price is unknown."""
-
-    tokens: int = 0
-    cost: Decimal | None = ZERO
-
-
-@dataclass(frozen=True)
-class Appointment:
+class Appointment(Struct, frozen=True):
     """`spend` gives today's spending or, in a rehearsal, what the whole run has really paid.
 
     `may_remember` says whether a model could have been trained on what followed a moment.
@@ -43,7 +41,7 @@ class Appointment:
 
     analyst: Analyst
     spend: Callable[[], Spend] = Spend
-    estimate: Estimate = Estimate()
+    estimate: Estimate = _FREE
     may_remember: Callable[[Millis], bool] = lambda _: False
 
 
@@ -57,4 +55,42 @@ async def open_analyst(
     rehearsal: Rehearsal | None = None,
 ) -> AsyncIterator[Appointment]:
     """Raises `BadInput` for a missing key or a broken template. Makes no request itself."""
-    yield Appointment(Baseline(settings.style.timeframe))
+    if settings.model.name is None:
+        draw = partial(render, "main", settings=settings.chart)
+        yield Appointment(Baseline(settings.style.timeframe, None if rehearsal else draw))
+        return
+    from adapters.model.client import Client  # Half a second and 50 MB that the baseline is spared.
+
+    cache = ReplyCache(rehearsal.cache) if rehearsal else None
+    budget = Budget(None, None, lambda: 0) if rehearsal else _budget(settings, journal, clock)
+    async with AsyncExitStack() as stack:
+        models = [
+            await stack.enter_async_context(aclosing(Client(endpoint, cache)))
+            for endpoint in settings.model.endpoints
+        ]
+        debate = Debate(
+            models,
+            settings.debate,
+            load_prompts(settings.debate.templates),
+            settings.chart,
+            settings.style,
+            market,
+            memory,
+            budget,
+            masked=rehearsal is not None and rehearsal.masked,
+        )
+        yield Appointment(debate, budget.spend, debate.estimate(), partial(_may_remember, settings))
+
+
+def load_prompts(overrides: Path | None) -> Prompts:
+    return Prompts(read_templates(TEMPLATES) | (read_templates(overrides) if overrides else {}))
+
+
+def _budget(settings: Settings, journal: Journal | None, clock: Clock) -> Budget:
+    debate, symbols = settings.debate, len(settings.market.symbols)
+    return Budget(Limits(debate.daily_budget, debate.daily_tokens, symbols), journal, clock)
+
+
+def _may_remember(settings: Settings, moment: Millis) -> bool:
+    day = to_datetime(moment).date()
+    return any(day <= (each.training_cutoff or day) for each in settings.model.endpoints)

@@ -1,0 +1,101 @@
+"""Requests and replies as the chat protocol spells them."""
+
+from base64 import b64encode
+from typing import Annotated, Any, assert_never
+
+from msgspec import Meta, Struct
+
+from adapters.model.providers import Provider
+from adapters.model.settings import Endpoint
+from domain.analysis.chat import Question, Reply, Request, ToolResult, Turn
+
+Count = Annotated[int, Meta(ge=0, le=100_000_000)]
+
+
+class InputDetails(Struct):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
+class Bill(Struct):
+    """`cost` is OpenRouter's, in dollars."""
+
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    total_tokens: Count | None = None
+    prompt_tokens_details: InputDetails | None = None
+    cost: Any = None
+
+
+class Function(Struct):
+    name: str
+    arguments: str | dict[str, Any] = ""
+
+
+class FunctionCall(Struct):
+    function: Function
+    id: str = ""
+
+
+class Message(Struct):
+    """The calls stay as they came: Gemini signs them, and OpenRouter its `reasoning_details`."""
+
+    content: str | None = None
+    refusal: str | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    reasoning_details: Any = None
+
+
+class Choice(Struct):
+    message: Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class Completion(Struct):
+    """OpenRouter can send an `error` with HTTP 200."""
+
+    choices: list[Choice] | None = None
+    usage: Bill | None = None
+    error: Any = None
+
+
+def body(request: Request, endpoint: Endpoint, provider: Provider) -> dict[str, Any]:
+    """Nothing that was not asked for is sent: some servers refuse any field they do not know."""
+    fields: dict[str, Any] = {
+        "model": endpoint.name,
+        "messages": [{"role": "system", "content": request.system}, *map(_message, request.turns)],
+        provider.output_limit: endpoint.max_output_tokens,
+        **endpoint.model_dump(include={"temperature", "reasoning_effort"}, exclude_none=True),
+        **provider.extra_body,
+    }
+    if request.tool and (request.may_call or provider.schema_with_tools):
+        function = {
+            "name": request.tool.name,
+            "description": request.tool.description,
+            "parameters": request.tool.parameters,
+        }
+        fields["tools"] = [{"type": "function", "function": function}]
+        if not request.may_call:
+            fields["tool_choice"] = "none"
+    fits = provider.schema_with_tools or "tools" not in fields
+    if request.schema and provider.takes_schema and fits:
+        schema = {"name": "reply", "strict": True, "schema": request.schema}
+        fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return fields
+
+
+def _message(turn: Turn) -> dict[str, Any]:
+    match turn:
+        case Question(text, image):
+            if image is None:
+                return {"role": "user", "content": text}
+            url = f"data:image/png;base64,{b64encode(image).decode()}"
+            picture = {"type": "image_url", "image_url": {"url": url, "detail": "high"}}
+            return {"role": "user", "content": [picture, {"type": "text", "text": text}]}
+        case Reply():
+            return {"role": "assistant", "content": turn.text or None, **turn.echo}
+        case ToolResult():
+            return {"role": "tool", "tool_call_id": turn.call_id, "content": turn.text}
+        case _:
+            assert_never(turn)

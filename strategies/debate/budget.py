@@ -1,0 +1,148 @@
+"""The daily limit on what models may cost, spread over the day and the symbols."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+
+from msgspec import Struct
+
+from domain.analysis.decision import Usage
+from domain.errors import Unavailable
+from domain.money import ZERO
+from domain.ports import Journal
+from domain.records import Document
+from domain.status import Spend
+from domain.time import DAY, Clock, Millis
+
+KEY = "spend"
+
+
+class Ledger(Struct, frozen=True):
+    """A `Spend`, and by symbol the dollars of models with a price and the tokens of the others."""
+
+    day: int = 0
+    cost: Decimal = ZERO
+    tokens: int = 0
+    dollars: dict[str, Decimal] = {}
+    unpriced_tokens: dict[str, Decimal] = {}
+
+
+class Limits(Struct, frozen=True):
+    dollars: Decimal
+    tokens: int
+    symbols: int
+
+
+class OverBudget(Unavailable):
+    pass
+
+
+class Charge(Struct, frozen=True):
+    """Tokens and their cost, on one symbol's account."""
+
+    symbol: str
+    usage: Usage
+    priced: bool
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.input_tokens + self.usage.output_tokens
+
+    @property
+    def amount(self) -> Decimal:
+        """In the unit of the limit that applies."""
+        return self.usage.cost if self.priced else Decimal(self.tokens)
+
+
+class Budget:
+    """With no limits it only counts."""
+
+    def __init__(self, limits: Limits | None, journal: Journal | None, clock: Clock) -> None:
+        self._limits, self._journal, self._clock = limits, journal, clock
+        self._ledger = (journal.document(KEY, Ledger) if journal else None) or Ledger()
+        self._admitted: list[Charge] = []
+
+    def spend(self) -> Spend:
+        today = self._today()
+        return Spend(today.day, today.cost, today.tokens)
+
+    @contextmanager
+    def admit(self, debate: Charge, candle: Millis) -> Iterator[None]:
+        """Keeps room for a whole debate at its worst, or raises `OverBudget`.
+
+        By the end of a candle, a symbol has earned that much of the day of its equal share.
+        """
+        if self._limits:
+            others = sum((c.amount for c in self._admitted if c.priced == debate.priced), ZERO)
+            self._check_room(debate, self._limits, others)
+            spent = self._accounts(debate).get(debate.symbol, ZERO)
+            share = _limit(debate, self._limits) / self._limits.symbols
+            earned = share * min(DAY, self._clock() % DAY // candle * candle + candle) / DAY
+            if spent and spent >= earned:
+                raise OverBudget(
+                    f"{debate.symbol} has used {_show(debate, spent)}, and its share of "
+                    f"{_setting(debate)} so far today is {_show(debate, earned)}."
+                )
+        self._admitted.append(debate)
+        try:
+            yield
+        finally:
+            self._admitted.remove(debate)
+
+    def prepay(self, worst: Charge) -> int:
+        """Books a call at its worst before it is made, so that a crash cannot lose it.
+
+        Returns the day that was charged. Raises `OverBudget`.
+        """
+        if self._limits:
+            self._check_room(worst, self._limits, ZERO)
+        self._book((worst, 1))
+        return self._ledger.day
+
+    def settle(self, day: int, worst: Charge, used: Usage) -> None:
+        """Replaces the prepayment with what the call really used."""
+        real = Charge(worst.symbol, used, worst.priced)
+        self._book((real, 1), (worst, -1 if self._today().day == day else 0))
+
+    def _today(self) -> Ledger:
+        # A clock that steps back over midnight does not bring a fresh budget.
+        if (day := self._clock() // DAY) > self._ledger.day:
+            self._ledger = Ledger(day)
+        return self._ledger
+
+    def _check_room(self, charge: Charge, limits: Limits, kept: Decimal) -> None:
+        spent, limit = sum(self._accounts(charge).values(), kept), _limit(charge, limits)
+        if spent + charge.amount > limit:
+            raise OverBudget(
+                f"{_show(charge, spent)} of {_setting(charge)} ({_show(charge, limit)}) is used, "
+                f"and asking may take {_show(charge, charge.amount)}."
+            )
+
+    def _accounts(self, charge: Charge) -> dict[str, Decimal]:
+        return self._today().dollars if charge.priced else self._today().unpriced_tokens
+
+    def _book(self, *entries: tuple[Charge, int]) -> None:
+        old = self._today()
+        cost, tokens = old.cost, old.tokens
+        dollars, unpriced = dict(old.dollars), dict(old.unpriced_tokens)
+        for charge, sign in entries:
+            cost += sign * charge.usage.cost
+            tokens += sign * charge.tokens
+            accounts = dollars if charge.priced else unpriced
+            accounts[charge.symbol] = accounts.get(charge.symbol, ZERO) + sign * charge.amount
+        ledger = Ledger(old.day, cost, tokens, dollars, unpriced)
+        if self._journal:
+            self._journal.commit([Document(KEY, ledger)])
+        self._ledger = ledger
+
+
+def _limit(charge: Charge, limits: Limits) -> Decimal:
+    return limits.dollars if charge.priced else Decimal(limits.tokens)
+
+
+def _setting(charge: Charge) -> str:
+    return "debate.daily_budget" if charge.priced else "debate.daily_tokens"
+
+
+def _show(charge: Charge, amount: Decimal) -> str:
+    return f"${amount:.3f}" if charge.priced else f"{amount:,.0f} tokens"

@@ -1,0 +1,1 @@
+"""Every number that a model quotes, compared with the computed one."""

@@ -1,0 +1,116 @@
+"""Finds the facts that a sentence names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from strategies.debate.checking import words
+from strategies.debate.checking.sheet import Sheet
+from strategies.debate.checking.words import Token
+
+_PERIOD = re.compile(r"_\d+$")
+_INTERVAL = re.compile(r"\d+[mhdw]")
+_PREFIXES = {"1d": "daily", "1w": "weekly"}
+_LONGEST_NAME = 8
+
+
+class Mention(NamedTuple):
+    """Tokens `start` to `end` name something, which may be any of `facts`, or no known fact."""
+
+    start: int
+    end: int
+    name: str
+    facts: tuple[str, ...]
+
+
+class Lexicon:
+    """Every way to name the facts on a sheet."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
+        for name in sheet.numbers:
+            self._by_stem[_PERIOD.sub("", name)].append(name)
+        names = [*words.LEVELS, *self._by_stem, *words.ALIASES, *sheet.facts, sheet.asset]
+        self._names = {words.split(name): name for name in names if name}
+
+    def facts_called(self, name: str) -> tuple[str, ...]:
+        meant = words.ALIASES.get(name, "close" if name == self._sheet.asset else name).split()
+        return tuple(
+            fact
+            for each in meant
+            for fact in self._by_stem.get(each, [each] if each in self._sheet.numbers else [])
+        )
+
+    def find(self, tokens: Sequence[Token]) -> list[Mention]:
+        """The longest name wins, so `macd_hist` is never read as `macd`."""
+        texts = tuple(token.text for token in tokens)
+        found: list[Mention] = []
+        start = 0
+        while start < len(texts):
+            ends = range(min(len(texts), start + _LONGEST_NAME), start, -1)
+            end = next((end for end in ends if texts[start:end] in self._names), None)
+            if end is None:
+                start += 1
+                continue
+            name = self._names[texts[start:end]]
+            if name not in self._sheet.facts and _is_period(tokens, end):
+                name, end = f"{name}_{texts[end]}", end + 1
+            found.append(Mention(start, end, name, self._facts_meant(name, texts, start)))
+            start = end
+        return found
+
+    def _facts_meant(self, name: str, texts: tuple[str, ...], start: int) -> tuple[str, ...]:
+        """A timeframe just before the name picks that fact. Elsewhere, it is one more reading."""
+        own = self.facts_called(name)
+        stems = [*own, name] if _PERIOD.search(name) else [*own, name, *map(_stem, own)]
+        intervals = [_interval(text) for text in texts]
+        others = [
+            fact
+            for interval in dict.fromkeys(filter(None, intervals))
+            for stem in dict.fromkeys(stems)
+            for fact in self._elsewhere(stem, interval)
+        ]
+        # "The 50-day average" is often said of an hourly chart's, so "day" alone picks nothing.
+        picked = start and len(texts[start - 1]) > 1 and texts[start - 1] not in ("day", "week")
+        if picked and intervals[start - 1] not in (None, self._sheet.timeframe):
+            return tuple(others)
+        return (*own, *others, *self._fetched(stems, texts))
+
+    def _elsewhere(self, stem: str, interval: str) -> list[str]:
+        ending = re.compile(rf"(^{_PREFIXES.get(interval, '-')}|_{interval})_{stem}(_\d+)?$")
+        return [name for name in self._sheet.numbers if ending.search(name)]
+
+    def _fetched(self, stems: list[str], texts: tuple[str, ...]) -> list[str]:
+        """What was fetched for an asset that the sentence names, or at another period."""
+        return [
+            fact.name
+            for fact in self._sheet.facts.values()
+            if fact.group == "fetched"
+            for asset, interval, output in [fact.name.split("_", 2)]
+            if (output in stems or _stem(output) in stems)
+            and (asset in texts or (asset, interval) == (self._sheet.asset, self._sheet.timeframe))
+        ]
+
+
+def _stem(name: str) -> str:
+    return _PERIOD.sub("", name)
+
+
+def _interval(text: str) -> str | None:
+    return text if _INTERVAL.fullmatch(text) else words.TIMEFRAMES.get(text)
+
+
+def _is_period(tokens: Sequence[Token], at: int) -> bool:
+    """In "EMA 50 at 108,000", 50 is a period, though no such fact was given."""
+    if at >= len(tokens) or not (tokens[at].text.isdecimal() and len(tokens[at].text) <= 3):
+        return False
+    if tokens[at - 1].text in ("sma", "ema", "wma"):
+        return True
+    following = tokens[at + 1 : at + 3]
+    return (
+        len(following) == 2
+        and following[0].text in ("is", "at", "=", ":", "reads")
+        and following[1].number is not None
+    )

@@ -1,0 +1,79 @@
+"""The facts of one debate: how each is shown, and when a quoted number agrees with it."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+from domain.analysis.decision import Fact
+from domain.market.candles import Candles
+from domain.money import plain
+
+_PRICE = re.compile(
+    r"(^|_)(close|open|high|low|bid|ask|[sew]ma|[tv]wap|bb|keltner|donchian|chandelier|tenkan|kijun"
+    r"|senkou|cloud|supertrend|sar|support|resistance|fib|pivot|poc|price)(_|$)"
+)
+_NOT_PRICE = re.compile(r"_(age|touches|slope|side|depth|interest|pct)$")
+_TRADED = {"close", "open", "high", "low", "bid", "ask"}
+_PRICE_DIGITS, _OTHER_DIGITS = 6, 4
+
+
+@lru_cache(maxsize=4096)
+def is_price(name: str) -> bool:
+    return bool(_PRICE.search(name)) and not _NOT_PRICE.search(name)
+
+
+def show(name: str, value: float | str) -> str:
+    """Traded prices are exact. The rest lose the digits that would only cost tokens."""
+    if isinstance(value, str):
+        return value
+    if name in _TRADED:
+        return plain(value, 12)
+    return plain(value, _PRICE_DIGITS if is_price(name) else _OTHER_DIGITS)
+
+
+def line(facts: Iterable[Fact]) -> str:
+    return " ".join(f"{fact.name}={show(fact.name, fact.value)}" for fact in facts)
+
+
+def agrees(quoted: Decimal, name: str, actual: float) -> bool:
+    """Whether `quoted` is the value, rounded or cut at the last digit that was written.
+
+    Rounding must leave something of the value: 2 is not a price of 2.4. Trailing zeros count as
+    rounding only close by: 67,000 is 67,300, but 70,000 is not.
+    """
+    error, size, price = abs(float(quoted) - actual), abs(actual), is_price(name)
+    if error <= 5 * size / 10 ** (_PRICE_DIGITS if price else _OTHER_DIGITS):
+        return True
+    if not quoted:
+        return not price and error < min(_last_digit(quoted) / 2, 0.05)
+    if error < _last_digit(quoted):
+        return error <= size * (0.025 if price else 0.35)
+    return error < _last_digit(quoted.normalize()) and error <= size * (0.006 if price else 0.03)
+
+
+def _last_digit(number: Decimal) -> float:
+    return float(Decimal(1).scaleb(int(number.as_tuple().exponent)))
+
+
+class Sheet:
+    """Grows as the model fetches indicators."""
+
+    def __init__(self, facts: Iterable[Fact], charted: Candles, asset: str) -> None:
+        self.facts: dict[str, Fact] = {}
+        self.numbers: dict[str, float] = {}
+        self.timeframe = charted.timeframe
+        self.asset = asset.lower()
+        self._extremes: list[float] = charted.high.tolist() + charted.low.tolist()
+        self.add(facts)
+
+    def add(self, facts: Iterable[Fact]) -> None:
+        for fact in facts:
+            self.facts[fact.name] = fact
+            if not isinstance(fact.value, str):
+                self.numbers[fact.name] = fact.value
+
+    def nearest_level(self, price: float) -> float:
+        """Of the computed prices, and the highs and lows that can be read off the chart."""
+        computed = [value for name, value in self.numbers.items() if is_price(name)]
+        return min(computed + self._extremes, key=lambda level: abs(level - price))

@@ -1,0 +1,54 @@
+"""Hides which market and which days a replay shows, from a model that may remember them."""
+
+from msgspec import Struct
+
+from domain.analysis.brief import Brief, Context
+from domain.market.candles import Candles
+from domain.market.instrument import Instrument
+from domain.market.snapshot import Snapshot
+from domain.money import ZERO
+
+ASSET = "COIN"
+LEVEL = 1000.0
+
+
+class Mask(Struct, frozen=True):
+    """What prices and volumes are multiplied by. Dates are hidden by never being shown."""
+
+    scale: float = 1.0
+    volume_scale: float = 1.0
+    hides: bool = False
+
+    @classmethod
+    def over(cls, brief: Brief) -> "Mask":
+        """An open position fixes the scale, so that its thesis still reads true."""
+        candles = brief.snapshot.candles
+        price = float(brief.position.plan.entry if brief.position else candles.close[-1])
+        return cls(LEVEL / price, LEVEL / (float(candles.volume.mean()) or 1), hides=True)
+
+    def candles(self, candles: Candles) -> Candles:
+        if not self.hides:
+            return candles
+        prices = candles.open, candles.high, candles.low, candles.close
+        columns = [(self.scale * column).round(4) for column in prices]
+        columns.append(self.volume_scale * candles.volume)
+        return Candles(candles.timeframe, candles.time, *columns)
+
+    def snapshot(self, snapshot: Snapshot) -> Snapshot:
+        """Only what can be rescaled is kept: a book, or a note, would give the market away."""
+        if not self.hides:
+            return snapshot
+        daily, weekly = snapshot.daily, snapshot.weekly
+        return Snapshot(
+            Instrument(f"{ASSET}/USD", ASSET, "USD", snapshot.instrument.spot, ZERO),
+            snapshot.taken_at,
+            self.candles(snapshot.candles),
+            None if daily is None else self.candles(daily),
+            None if weekly is None else self.candles(weekly),
+            funding=snapshot.funding,
+        )
+
+    def context(self, context: Context) -> Context:
+        if not self.hides:
+            return context
+        return Context(figures=tuple(f for f in context.figures if f.name == "fear_greed"))

@@ -1,0 +1,145 @@
+"""Who speaks, in what order, and what each is shown."""
+
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from domain.analysis.chat import Question, Reply, Turn
+from domain.analysis.verdict import Action, Claim, Verdict
+from domain.market.instrument import Side
+from strategies.charts.settings import View
+from strategies.debate.case import Case
+from strategies.debate.checking.claims import check_citations, check_prose
+from strategies.debate.checking.sheet import Sheet
+from strategies.debate.hearing import Hearing
+from strategies.debate.prompts import quote
+from strategies.debate.reply import Judgement, read_argument, read_judgement
+from strategies.debate.settings import ProtocolName
+
+ARGUMENT_CHARACTERS = 1500
+_CORRECTIONS = 5
+
+
+@dataclass
+class Sitting:
+    """One model's way through one case. `render` fills in a template with the case's terms."""
+
+    case: Case
+    sheet: Sheet
+    hearing: Hearing
+    render: Callable[..., str]
+    charts: Mapping[str, bytes]
+    turns: tuple[Turn, ...] = ()
+    speeches: dict[str, str] = field(default_factory=dict)
+    reports: dict[str, str] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
+
+    async def argue(self, role: Literal["bull", "bear"]) -> None:
+        """Each request extends the last, which is what every provider's cache can reuse."""
+        turns = (*self.turns, Question(self.render(role)))
+        said, turns = await self.hearing.ask(role, turns, read_argument)
+        self.speeches[role] = said = said[:ARGUMENT_CHARACTERS]
+        spoken = json.dumps({"argument": said, "verdict": None}, ensure_ascii=False)
+        self.turns = (*turns, Reply(spoken, None))
+        self.claims += check_prose(said, self.sheet, role)
+
+    async def report(self, role: str, **shown: object) -> None:
+        """A reader sees the briefing and its own material, and no other reader's words."""
+        question = Question(self.render(role, **shown), self.charts.get(role))
+        said, _ = await self.hearing.ask(role, (question,), read_argument)
+        self.reports[role] = quote(said, ARGUMENT_CHARACTERS)
+        self.claims += check_prose(said[:ARGUMENT_CHARACTERS], self.sheet, "specialist")
+
+    async def judge(self, times: int, **record: object) -> Verdict:
+        position = self.case.position()
+        task = self.render(
+            "judge",
+            reports=self.reports,
+            corrections=[claim for claim in self.claims if not claim.true][:_CORRECTIONS],
+            position=position,
+            candles_ago=self.case.candles_ago,
+            **record,
+        )
+        turns = (*self.turns, Question(task))
+        read = partial(read_judgement, position_open=position is not None)
+        judgements = [(await self.hearing.ask("judge", turns, read, n))[0] for n in range(times)]
+        return _consensus([self._verdict(each) for each in judgements], position is not None)
+
+    def _verdict(self, judgement: Judgement) -> Verdict:
+        ruling, scale = judgement.verdict, self.case.mask.scale
+        argument = judgement.argument.strip()[: 2 * ARGUMENT_CHARACTERS]
+        defence = ruling.defence.strip()[:ARGUMENT_CHARACTERS]
+        claims = check_citations(ruling.claims, self.sheet)
+        claims += check_prose(f"{argument}\n{defence}", self.sheet, "judge")
+        return Verdict(
+            Side(ruling.side),
+            Action(ruling.action),
+            ruling.probability,
+            ruling.stop_atr,
+            ruling.target_atr,
+            ruling.invalidation / scale,
+            ruling.new_stop / scale if ruling.new_stop and ruling.action == "tighten" else None,
+            (*claims, *self.claims),
+            defended=ruling.defended and bool(defence),
+            defence=defence,
+            bull=self.speeches.get("bull", ""),
+            bear=self.speeches.get("bear", ""),
+            reasoning=argument,
+        )
+
+
+def _consensus(verdicts: list[Verdict], position_open: bool) -> Verdict:
+    """The middle answer on the commoner side. Unless all agree, nothing is done about it."""
+    [(side, _)] = Counter(verdict.side for verdict in verdicts).most_common(1)
+    leaning = sorted((v for v in verdicts if v.side is side), key=lambda v: v.probability)
+    chosen = leaning[(len(leaning) - 1) // 2]
+    answers = [v.action if position_open else f"{v.action} {v.side}" for v in verdicts]
+    if len(set(answers)) == 1:
+        return chosen
+    return replace(
+        chosen,
+        action=Action.KEEP if position_open else Action.HOLD,
+        new_stop=None,
+        reasoning=f"The judge's answers disagree ({', '.join(answers)}). {chosen.reasoning}",
+    )
+
+
+async def _adversarial(sitting: Sitting) -> None:
+    await sitting.argue("bull")
+    await sitting.argue("bear")
+
+
+async def _specialists(sitting: Sitting) -> None:
+    case = sitting.case
+    await sitting.report("indicators", series=case.series())
+    await sitting.report("pattern", candles=case.candles(case.charts.pattern_candles))
+    await sitting.report("trend", candles=case.candles(case.charts.trend_candles))
+
+
+async def _single(sitting: Sitting) -> None:
+    """Nobody speaks before the judge."""
+
+
+class Procedure(NamedTuple):
+    """What comes before the judge. Everyone sees the main chart; a reader's is its own."""
+
+    speakers: tuple[str, ...]
+    views: tuple[View, ...]
+    hear: Callable[[Sitting], Awaitable[None]]
+
+    def images(self, judgements: int) -> int:
+        return len(self.speakers) + judgements if "main" in self.views else len(self.views)
+
+
+PROTOCOLS: Mapping[ProtocolName, Procedure] = {
+    "adversarial": Procedure(("bull", "bear"), ("main",), _adversarial),
+    "specialists": Procedure(
+        ("indicators", "pattern", "trend"), ("pattern", "trend"), _specialists
+    ),
+    "single": Procedure((), ("main",), _single),
+}

@@ -1,0 +1,93 @@
+"""A simulated market, and a debate on it through the real client and the loopback model."""
+
+import json
+from contextlib import asynccontextmanager
+from decimal import Decimal
+
+import msgspec
+import numpy as np
+
+from daemon.analysts import open_analyst
+from daemon.settings.root import Settings
+from domain.analysis.brief import Brief
+from domain.analysis.forecast import Standing
+from domain.analysis.style import STYLES
+from domain.errors import BadInput
+from domain.market.candles import WINDOW, Candles
+from domain.market.instrument import Instrument
+from domain.market.snapshot import Snapshot
+from domain.time import HOUR
+from strategies.debate.memory import Memory
+from tests.support.records import NOON, SYMBOL
+from tests.support.walks import walk
+
+INSTRUMENT = Instrument(SYMBOL, "BTC", "USDT", False, Decimal("0.0005"))
+PRICES = {"input_price": 2, "output_price": 10}
+
+
+def simulated(price=200.0, count=6000, ending=NOON, seed=1):
+    """Hourly candles of a random walk that ends at this price and time."""
+    path = walk(count, seed)
+    prices = (
+        column * price / path.close[-1] for column in (path.open, path.high, path.low, path.close)
+    )
+    ticked = [np.array([float(f"{each:.5g}") for each in column]) for column in prices]
+    return Candles("1h", ending + HOUR * np.arange(-count, 0), *ticked, path.volume)
+
+
+HISTORY = simulated()
+
+
+class PastMarket:
+    """Serves all that it has, the future included."""
+
+    def __init__(self, **histories):
+        self.histories = {f"{base}/USDT:USDT": each for base, each in histories.items()}
+
+    async def candles(self, symbol, timeframe, since):
+        if symbol not in self.histories:
+            raise BadInput(f"no market {symbol}")
+        return self.histories[symbol].resample(timeframe).since(since)
+
+
+class Documents:
+    """A `Journal` that keeps documents as bytes, as a store does."""
+
+    def __init__(self):
+        self.saved = {}
+
+    def commit(self, records):
+        self.saved |= {record.key: msgspec.msgpack.encode(record.value) for record in records}
+
+    def document(self, key, kind):
+        return msgspec.msgpack.decode(self.saved[key], type=kind) if key in self.saved else None
+
+
+def a_brief(candles=HISTORY, **changes):
+    snapshot = Snapshot(INSTRUMENT, candles.closed_at + 2000, candles[-WINDOW:])
+    brief = Brief("d1", snapshot, STYLES["day"], lambda analyst: Standing(analyst, 0.35, 1.2))
+    return msgspec.structs.replace(brief, **changes)
+
+
+def speech(argument):
+    return json.dumps({"argument": argument, "verdict": None})
+
+
+@asynccontextmanager
+async def appointed(
+    server, *, model=None, market=None, journal=None, memory=None, rehearsal=None, **debate
+):
+    """One call and no chart, which is quickest, unless `debate` says otherwise."""
+    settings = Settings(
+        model={"name": "seer", "base_url": server.url} | (model or {}),
+        debate={"protocol": "single", "chart": False} | debate,
+    )
+    market = market or PastMarket(BTC=HISTORY)
+    opened = open_analyst(settings, market, journal, lambda: NOON, memory or Memory(), rehearsal)
+    async with opened as appointment:
+        yield appointment
+
+
+async def analyse(server, brief=None, **options):
+    async with appointed(server, **options) as appointment:
+        return await appointment.analyst.analyse(brief or a_brief())
