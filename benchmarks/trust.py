@@ -1,0 +1,144 @@
+"""Whether the gate finds out a bluffer and still lets skill trade, on real candles.
+
+Each scripted analyst is replayed with `risk.trust=earned` and `claimed`, breakers off, ten seeds.
+`python -m benchmarks.trust [MARKET ...]` prints the table for each market.
+"""
+
+import asyncio
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import analysts
+from benchmarks.analysts import SHOWN, Script, Stage, coin_flip, shown_sometimes
+from benchmarks.harness import Result
+from daemon.replay.market import History, bare_instrument
+from daemon.replay.run import Replay, ReplayResult
+from daemon.settings.root import Settings
+from domain.analysis.style import STYLES
+from domain.time import DAY, WEEK
+from risk.settings import RiskSettings
+from tests.support.data import recorded_candles
+
+SEEDS = 10
+TWO_YEARS = 17_544
+
+
+class Market(NamedTuple):
+    """`count` candles, ending `back` candles before the end of the file."""
+
+    file: str
+    count: int = TWO_YEARS
+    back: int = 0
+
+
+TUNED_ON = {
+    "BTC": Market("binanceusdm-BTCUSDT-1h"),
+    "ETH": Market("binance-ETHUSDT-1h"),
+    "DOGE": Market("binance-DOGEUSDT-1h"),
+}
+MARKETS = TUNED_ON | {
+    "SHIB": Market("binance-SHIBUSDT-1h"),
+    "BTC-2022": Market("binance-BTCUSDT-1h", back=TWO_YEARS),
+    "ETH-2020": Market("binance-ETHUSDT-1h", back=2 * TWO_YEARS),
+    "BTC-4h": Market("binanceusdm-BTCUSDT-4h", count=5_500),
+}
+
+BLUFFERS: dict[str, tuple[Script, float]] = {
+    "coin flip claiming 0.9": (coin_flip(0.9), 3),
+    "coin flip claiming 0.6": (coin_flip(0.6), 3),
+    "no skill, gaming the score": (analysts.gamer, 3),
+    "skilled only at holding": (analysts.skilled_at_holding, 10),
+    "always long claiming 0.65": (analysts.always_long, 10),
+}
+SKILLED = {
+    "shown one in five, claiming 0.55": shown_sometimes(0.55, SHOWN, SHOWN),
+    "shown one in five, claiming 0.9": shown_sometimes(0.9, SHOWN, SHOWN),
+}
+LOSES_SKILL = shown_sometimes(0.55, SHOWN, 0)
+GAINS_SKILL = shown_sometimes(0.55, 0, SHOWN)
+
+
+@cache
+def stage_of(name: str) -> Stage:
+    market = MARKETS[name]
+    candles = recorded_candles(market.file)
+    style = next(style for style in STYLES.values() if style.timeframe == candles.timeframe)
+    return Stage(candles[: len(candles) - market.back], market.count, style)
+
+
+def replay(stage: Stage, script: Script, seed: int, trust: str = "earned") -> ReplayResult:
+    risk = RiskSettings(trust=trust, breakers=False)
+    settings = Settings(risk=risk, market={"style": stage.style.name})
+    verdicts = stage.verdicts(script, seed)
+    history = History(bare_instrument("COIN/USDT:USDT"), stage.candles, verdicts=verdicts)
+    return asyncio.run(Replay(settings, [history]).run())
+
+
+def days_to_close(stage: Stage, result: ReplayResult) -> float:
+    """From the change to the last entry before the first four weeks without one."""
+    times = _since_change(stage, result)
+    times = np.concatenate([[0], times, [np.inf]])
+    return float(times[np.flatnonzero(np.diff(times) > 4 * WEEK)[0]]) / DAY
+
+
+def days_to_reopen(stage: Stage, result: ReplayResult) -> float:
+    """From the change to the first of three entries within ten horizons; else the whole half."""
+    times = _since_change(stage, result)
+    horizon = stage.close_of(stage.style.horizon) - stage.close_of(0)
+    busy = times[:-2][times[2:] - times[:-2] <= 10 * horizon]
+    return float(busy[0] if len(busy) else result.end - stage.close_of(stage.middle)) / DAY
+
+
+def _since_change(stage: Stage, result: ReplayResult) -> np.ndarray:
+    times = np.sort([trade.opened_at for trade in result.trades]) - stage.close_of(stage.middle)
+    return times[times >= 0]
+
+
+def _means(stage: Stage, script: Script, trust: str) -> tuple[float, float]:
+    """Trades, and their result in R."""
+    seeds = range(1 if script is analysts.always_long else SEEDS)
+    summaries = [replay(stage, script, seed, trust).summary for seed in seeds]
+    return fmean(s.trades for s in summaries), fmean(s.net_r for s in summaries)
+
+
+def _rows(market: str) -> Iterator[Result]:
+    stage = stage_of(market)
+    for name, (script, most) in BLUFFERS.items():
+        (gated, _), (believed, _) = (_means(stage, script, t) for t in ("earned", "claimed"))
+        label = f"{market}, {name}: % of {believed:,.0f} believed trades, at most"
+        yield Result.at_most(label, 100 * gated / believed, most)
+    for name, script in SKILLED.items():
+        (_, gated), (_, believed) = (_means(stage, script, t) for t in ("earned", "claimed"))
+        label = f"{market}, {name}: % of {believed:+.0f} R believed, at least"
+        yield Result.at_least(label, 100 * gated / believed, 90)
+    for name, script, days in (
+        ("close", LOSES_SKILL, days_to_close),
+        ("reopen", GAINS_SKILL, days_to_reopen),
+    ):
+        mean = fmean(days(stage, replay(stage, script, seed)) for seed in range(SEEDS))
+        yield Result.at_most(f"{market}: days for the gate to {name}, at most", mean, 45)
+
+
+def _table(market: str) -> list[Result]:
+    return list(_rows(market))
+
+
+def measure() -> list[Result]:
+    with ProcessPoolExecutor() as pool:
+        return [result for table in pool.map(_table, TUNED_ON) for result in table]
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("markets", nargs="*", default=TUNED_ON, help=", ".join(MARKETS))
+    for market in parser.parse_args().markets:
+        for row in _rows(market):
+            print(
+                f"{row.name} {row.target}: {row.value:.1f}", "" if row.met else "MISSED", flush=True
+            )

@@ -1,0 +1,120 @@
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from domain.analysis.forecast import Forecast
+from domain.analysis.verdict import Action
+from domain.records import Document, TrustPoint
+from domain.time import DAY, HOUR, WEEK
+from risk.record.track import TrackRecord, TrustState
+from risk.record.trust import PRIOR_TRUST
+from risk.settings import RiskSettings
+from tests.support.gate import feed, hourly
+from tests.support.records import ANALYST, NOON, SYMBOL, a_forecast
+
+CALM, RALLY = (100, 101, 99, 100), (100, 107, 99, 100)
+
+
+def tracking(*pending, saved=()):
+    return TrackRecord(RiskSettings(), saved, pending)
+
+
+def at(hour, **changes):
+    time = NOON + hour * HOUR
+    return a_forecast(f"d{hour}", candle_close=time, started_at=time, **changes)
+
+
+def forecasts(records):
+    return [record for record in records if isinstance(record, Forecast)]
+
+
+def test_a_forecast_is_admitted_only_once_its_whole_horizon_has_passed():
+    record, candles = tracking(at(0)), hourly(RALLY, *[CALM] * 30)
+
+    assert record.due(NOON + DAY - 1) == record.score(SYMBOL, candles, NOON + DAY - 1) == []
+    assert record.due(NOON + DAY) == [(SYMBOL, "1h", NOON)]
+    scored, point, document = record.score(SYMBOL, candles, NOON + DAY)
+
+    assert scored.score.ending == "target"
+    assert point == TrustPoint(ANALYST, NOON + DAY, record.standing(ANALYST).trust)
+    assert isinstance(document, Document)
+    assert point.trust > PRIOR_TRUST
+    assert record.due(NOON + WEEK) == []
+
+
+def test_a_candle_gets_one_forecast_from_each_analyst():
+    other = replace(ANALYST, model="other")
+    record = tracking(at(0), at(1), at(0, claimed=0.9), at(0, analyst=other))
+
+    scored = forecasts(record.score(SYMBOL, hourly(*[CALM] * 30), NOON + 2 * DAY))
+
+    assert [forecast.claimed for forecast in scored] == [0.6] * 3
+
+
+def test_a_shortened_horizon_does_not_wait_behind_longer_ones():
+    record = tracking(at(0), at(1, horizon=2))
+    assert record.due(NOON + 3 * HOUR) == [(SYMBOL, "1h", NOON + HOUR)]
+
+
+def test_missing_candles_are_waited_for_but_not_for_ever():
+    record, short = tracking(at(0), at(5)), hourly(CALM, CALM)
+
+    assert record.score(SYMBOL, short, NOON + 2 * DAY) == []
+    assert [f.id for f in forecasts(record.score(SYMBOL, short, NOON + 9 * DAY))] == ["d0"]
+    assert record.due(NOON + 9 * DAY) == []
+
+
+def test_a_forecast_from_before_the_venues_history_is_dropped_unscored():
+    record = tracking(at(0))
+
+    assert record.score(SYMBOL, hourly(CALM, start=NOON + 2 * DAY), NOON + 3 * DAY) == []
+    assert (record.due(NOON + 3 * DAY), record.standing(ANALYST).scored) == ([], 0)
+
+
+def test_a_restart_and_downtime_change_nothing():
+    candles = hourly(*[CALM, RALLY, CALM, (100, 101, 95, 100), CALM] * 30)
+    calls = [at(hour) for hour in range(100)]
+    steady, before = tracking(*calls), tracking(*calls)
+    for hour in range(150):
+        steady.score(SYMBOL, candles, NOON + hour * HOUR)
+    records = before.score(SYMBOL, candles, NOON + 70 * HOUR)
+    state = msgspec.json.decode(msgspec.json.encode(records[-1].value), type=TrustState)
+
+    after = tracking(*calls[len(forecasts(records)) :], saved=[state])
+    after.score(SYMBOL, candles, NOON + 150 * HOUR)
+
+    assert after.standings() == steady.standings()
+    assert after.standing(ANALYST).scored == 100
+
+
+def test_holds_that_would_have_passed_are_regretted_one_position_at_a_time():
+    hold = {"action": Action.HOLD, "would_pass": True}
+    calls = [at(0, **hold), at(1, **hold), at(2, **hold), at(3, action=Action.HOLD)]
+    record = tracking(*calls, at(4, would_pass=True))
+    candles = hourly(CALM, RALLY, (100, 101, 95, 100), *[RALLY] * 30)
+
+    scored = forecasts(record.score(SYMBOL, candles, NOON + 2 * DAY))
+
+    assert [f.score.regret_r for f in scored] == pytest.approx([1.4625, 0, -1.0375, 0, 0])
+    standing = record.standing(ANALYST)
+    assert (standing.regret_r, standing.missed) == (pytest.approx(0.425), 2)
+
+
+def test_a_new_model_starts_at_the_prior_and_a_new_prompt_no_higher_than_the_old():
+    reworded = replace(ANALYST, prompt="new")
+    bluffer = tracking(saved=[feed(None, 300, wins_in_ten=4)])
+    middling = tracking(saved=[feed(None, 1000, wins_in_ten=5, claimed=0.9)])
+    skilled = tracking(saved=[feed(None, 300, wins_in_ten=6)])
+
+    assert bluffer.standing(replace(ANALYST, model="new")).trust == pytest.approx(PRIOR_TRUST)
+    assert bluffer.standing(reworded).trust == 0
+    assert 0 < middling.standing(reworded).trust == pytest.approx(middling.standing(ANALYST).trust)
+    assert skilled.standing(reworded).trust == pytest.approx(PRIOR_TRUST)
+    assert not skilled.standing(reworded).proven
+
+
+def test_proof_fades_while_the_daemon_is_off():
+    record = tracking(saved=[feed(None, 500, wins_in_ten=6)])
+
+    assert record.standing(ANALYST, NOON).proven
+    assert not record.standing(ANALYST, NOON + 720 * DAY).proven

@@ -1,0 +1,57 @@
+import subprocess
+import sys
+from decimal import Decimal
+
+import msgspec
+import pytest
+
+from domain.trading.account import Account
+from risk.record.trust import PRIOR_TRUST, standing_of
+from risk.settings import RiskSettings
+from risk.summary import summarise
+from tests.support.gate import feed
+from tests.support.records import NOON, a_closed_trade, a_forecast, a_score, an_open_trade
+
+
+def summary_of(state, trades=(), forecasts=()):
+    account = Account(Decimal(10_000), model_cost=Decimal(2))
+    for trade in trades:
+        if trade.closed_at:
+            account.book_close(trade, NOON)
+    return summarise(
+        account, [standing_of(state, RiskSettings())] if state else [], trades, forecasts
+    )
+
+
+def test_an_empty_account_prints_plain_numbers():
+    printed = msgspec.json.decode(msgspec.json.encode(summary_of(None)))
+
+    assert (printed["net_pnl"], printed["net_r"], printed["trust"]) == (0, 0, PRIOR_TRUST)
+    assert printed["edge"].endswith("no forecast has been scored.")
+
+
+def test_management_is_measured_against_the_forecast_and_regret_stays_out_of_profit():
+    state = feed(None, 100, wins_in_ten=5)
+    state.regret_r = 3.0
+    stopped = msgspec.structs.replace(a_score(), result_r=-1.0)
+    trades = [a_closed_trade("a"), a_closed_trade("unscored"), an_open_trade("open")]
+
+    summary = summary_of(state, trades, [a_forecast("a", score=stopped), a_forecast("unscored")])
+
+    assert (summary.compared, summary.management_r) == (1, pytest.approx(11.79 / 8 + 1 + 0.15 / 4))
+    assert (summary.net_pnl, summary.net_after_model) == pytest.approx((23.58, 21.58))
+    assert summary.score_r == pytest.approx(23.58 / 8 - 3)
+    rates = summary.claimed_win_rate, summary.realised_win_rate, summary.no_skill_win_rate
+    assert rates == pytest.approx((0.6, 0.5, 0.4))
+    assert (summary.brier, summary.brier_no_skill) == pytest.approx((0.26, 0.26))
+
+
+def test_the_edge_sentence_follows_the_record():
+    assert summary_of(feed(None, 20, wins_in_ten=10)).edge.endswith("too few to tell.")
+    assert summary_of(feed(None, 500, wins_in_ten=4)).edge.startswith("There is no evidence")
+    assert summary_of(feed(None, 500, wins_in_ten=6)).edge.startswith("There is evidence")
+
+
+def test_reports_need_not_load_numpy():
+    code = "import sys, risk.summary, risk.rules.catalogue; sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

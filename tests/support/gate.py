@@ -1,0 +1,87 @@
+"""A proposal that the gate passes, and records made of invented outcomes."""
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from domain.analysis.forecast import Score
+from domain.analysis.style import STYLES, Regime
+from domain.analysis.verdict import Action, Reading
+from domain.market.book import Book
+from domain.market.candles import Candles
+from domain.market.instrument import Instrument, Side
+from domain.time import HOUR
+from domain.trading.account import Account
+from risk.gate import Gate, Proposal
+from risk.record.state import TrustState
+from risk.record.track import TrackRecord
+from risk.record.trust import PRIOR_MEAN
+from risk.settings import CostSettings, ExitSettings, RiskSettings
+from tests.support.records import ANALYST, NOON, SYMBOL, VERDICT, a_forecast
+
+PERPETUAL = Instrument(SYMBOL, "BTC", "USDT", False, Decimal("0.0005"))
+
+
+def a_proposal(price=100.0, atr=2.0, said=None, **changes):
+    """Long at 100, stop 96, target 106, claiming 0.6. `said` alters the verdict."""
+    proposal = Proposal(
+        "d1",
+        PERPETUAL,
+        NOON,
+        NOON,
+        ANALYST,
+        replace(VERDICT, **said or {}),
+        Reading(price, atr, Regime.NORMAL),
+        STYLES["day"],
+        Book.around(NOON, price, 0.0002),
+    )
+    return replace(proposal, **changes)
+
+
+def judge(
+    proposal=None,
+    *,
+    state=None,
+    account=None,
+    positions=(),
+    buying_power=10**6,
+    exits=None,
+    costs=None,
+    unproven="quarter",
+    **settings,
+):
+    risk = RiskSettings(**settings)
+    gate = Gate(risk, exits or ExitSettings(), costs or CostSettings(), unproven)
+    record = TrackRecord(risk, [state] if state else [])
+    account = account or Account(Decimal(10_000))
+    return gate.judge(proposal or a_proposal(), record, account, positions, Decimal(buying_power))
+
+
+def refusals(ruling):
+    return [check.rule for check in ruling.checks if not check.allowed]
+
+
+def check_of(ruling, rule):
+    return next(check for check in ruling.checks if check.rule == rule)
+
+
+def hourly(*rows, start=NOON):
+    """Candles from (open, high, low, close); None leaves a hole."""
+    timed = [(start + hour * HOUR, *row, 1) for hour, row in enumerate(rows) if row]
+    return Candles.from_rows("1h", timed)
+
+
+def feed(state, hours, wins_in_ten, *, side=None, symbols=(SYMBOL,), **changes):
+    """Admit an hourly 2-by-3 forecast. Four wins in ten is no skill. Sides alternate by default."""
+    state = state or TrustState(ANALYST, PRIOR_MEAN)
+    start = state.last_call or NOON - (hours + 24) * HOUR
+    for hour in range(hours):
+        time = state.last_call = start + (hour + 1) * HOUR
+        facing = side or (Side.LONG if hour % 2 else Side.SHORT)
+        prices = {"stop": 100 - 4 * facing.sign, "target": 100 + 6 * facing.sign}
+        won = hour * 3 % 10 < wins_in_ten
+        score = Score("target" if won else "stop", time + 12 * HOUR, 0, 1.5 if won else -1, won)
+        for symbol in symbols:
+            call = {"side": facing, "symbol": symbol, "action": Action.ENTER} | prices | changes
+            state.admit(a_forecast(candle_close=time, started_at=time, **call), score)
+    return state
