@@ -1,0 +1,107 @@
+"""Who may look, who may control, and what a page is allowed to load."""
+
+import hashlib
+import hmac
+from ipaddress import ip_address
+from time import monotonic
+
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from daemon.dashboard.settings import DashboardSettings
+
+log = structlog.get_logger()
+
+_COOKIE_SECONDS = 30 * 24 * 3600
+_DENIAL_LOG_SECONDS = 60
+_OPEN_ROUTES = {"session", "asset"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+class Guard:
+    """Looking is free on loopback, and otherwise needs a cookie that the token earns.
+
+    That cookie cannot control anything, since browsers send it to every port of a host. Controls
+    need the token itself, in a header, which no other site's page can make a browser send.
+    """
+
+    def __init__(self, settings: DashboardSettings) -> None:
+        self._private = settings.private
+        self._names = {"localhost", settings.host.lower(), *map(str.lower, settings.names)}
+        self._token = settings.token.get_secret_value().encode() if settings.token else b""
+        digest = hmac.new(self._token, b"view", hashlib.sha256).hexdigest()
+        # Instances on one host share a cookie jar, so each token has a name of its own.
+        self._cookie, self._pass = f"tribunal-{digest[:8]}", digest[8:]
+        self._quiet_until = 0.0
+
+    @property
+    def has_controls(self) -> bool:
+        return bool(self._token)
+
+    @web.middleware
+    async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not self._is_our_host(request.headers.get("Host", "")):
+            raise web.HTTPMisdirectedRequest(
+                text="Unknown host name. To use it, add it to dashboard.names."
+            )
+        if request.match_info.route.name not in _OPEN_ROUTES and not self._may_look(request):
+            raise web.HTTPUnauthorized(
+                headers={"WWW-Authenticate": "Bearer"}, text="Sign in with the dashboard's token."
+            )
+        return await handler(request)
+
+    def require_token(self, request: web.Request) -> None:
+        if not self._token:
+            raise web.HTTPForbidden(text="Controls are off. Set dashboard.token to turn them on.")
+        if not self._bears_token(request):
+            if monotonic() >= self._quiet_until:
+                self._quiet_until = monotonic() + _DENIAL_LOG_SECONDS
+                log.warning("dashboard.denied", peer=request.remote)
+            raise web.HTTPForbidden(text="That is not the dashboard's token.")
+
+    async def sign_in(self, request: web.Request) -> web.Response:
+        self.require_token(request)
+        response = web.Response(status=204)
+        response.set_cookie(
+            self._cookie, self._pass, max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax"
+        )
+        return response
+
+    async def sign_out(self, request: web.Request) -> web.Response:
+        response = web.Response(status=204)
+        response.del_cookie(self._cookie)
+        return response
+
+    def _may_look(self, request: web.Request) -> bool:
+        cookie = request.cookies.get(self._cookie, "")
+        return self._private or _same(cookie, self._pass.encode()) or self._bears_token(request)
+
+    def _bears_token(self, request: web.Request) -> bool:
+        return _same(request.headers.get("Authorization", ""), b"Bearer " + self._token)
+
+    def _is_our_host(self, header: str) -> bool:
+        """A page that rebinds its own name to this machine still sends that name."""
+        try:
+            host = URL.build(scheme="http", authority=header).host or ""
+            return host in self._names or bool(ip_address(host))
+        except ValueError:
+            return False
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+
+
+def _same(given: str, expected: bytes) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected)

@@ -1,0 +1,146 @@
+"""Every address that the dashboard answers."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from adapters.store.queries import Queries
+from daemon.console import Console
+from daemon.dashboard import pages
+from daemon.dashboard.guard import Guard, add_headers
+from daemon.dashboard.live import Changes
+from daemon.dashboard.settings import DashboardSettings
+from daemon.dashboard.templating import render_page
+from daemon.operations.health import health
+from daemon.operations.metrics import CONTENT_TYPE, render_metrics
+from domain.errors import TribunalError
+from domain.records import Instruction
+from domain.status import Overview
+
+MAX_BODY_BYTES = 4096
+MAX_WAITING = 32
+
+Result = TypeVar("Result")
+
+
+class Routes:
+    def __init__(self, console: Console, store: Queries, settings: DashboardSettings) -> None:
+        self._console, self._store, self._guard = console, store, Guard(settings)
+        # One thread of its own: however many pages are asked for, trading keeps the others.
+        self._worker = ThreadPoolExecutor(1, "dashboard")
+        self._waiting = 0
+        self._changes = Changes()
+        self._unsubscribe = console.subscribe(self._changes.hear)
+
+    def application(self) -> web.Application:
+        guard = self._guard
+        app = web.Application(
+            middlewares=[self._explain, guard.check], client_max_size=MAX_BODY_BYTES
+        )
+        app.add_routes(
+            [
+                web.get("/", self._page(pages.overview)),
+                web.get("/decisions", self._page(pages.decisions)),
+                web.get("/decisions/{id}", self._page(pages.decision)),
+                web.get("/decisions/{id}/{view}.png", self._chart),
+                web.get("/record", self._page(pages.record)),
+                web.get("/trades", self._page(pages.trades)),
+                web.get("/events", self._changes.stream, allow_head=False),
+                web.get("/healthz", self._health),
+                web.get("/metrics", self._scrape),
+                web.post("/instruct", self._instruct),
+                web.post("/session", guard.sign_in, name="session"),
+                web.delete("/session", guard.sign_out, name="session"),
+                web.static("/static", Path(__file__).with_name("static"), name="asset"),
+            ]
+        )
+        app.on_response_prepare.append(add_headers)
+        app.on_shutdown.append(self._close)
+        return app
+
+    async def _close(self, app: web.Application) -> None:
+        self._unsubscribe()
+        self._changes.close()
+        await asyncio.to_thread(self._worker.shutdown, cancel_futures=True)
+
+    @web.middleware
+    async def _explain(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A browser that has not signed in is asked to, and one that is lost gets a way back."""
+        try:
+            return await handler(request)
+        except (web.HTTPUnauthorized, web.HTTPNotFound) as refusal:
+            if "text/html" not in request.headers.get("Accept", ""):
+                raise
+            template = "sign_in.html" if refusal.status == 401 else "missing.html"
+            return _html(render_page(template), refusal.status)
+        except TribunalError as error:
+            return _html(render_page("missing.html", trouble=str(error)), 503)
+
+    def _page(self, page: pages.Page) -> Handler:
+        async def show(request: web.Request) -> web.Response:
+            # A copy, since the engine goes on changing trades while the thread reads them.
+            encoded = msgspec.msgpack.encode(self._console.overview())
+            overview = msgspec.msgpack.decode(encoded, type=Overview)
+            visit = pages.Visit(self._store, overview, {**request.query, **request.match_info})
+            frame = {
+                "overview": overview,
+                "progressing": self._console.making_progress(),
+                "asked": visit.asked,
+                "guard": self._guard,
+            }
+            template = f"{page.__name__}.html"
+            return _html(await self._aside(lambda: render_page(template, **frame, **page(visit))))
+
+        return show
+
+    async def _chart(self, request: web.Request) -> web.Response:
+        picture = await self._aside(lambda: pages.chart(self._store, **request.match_info))
+        headers = {"Cache-Control": "private, max-age=86400"}
+        return web.Response(body=picture, content_type="image/png", headers=headers)
+
+    async def _health(self, request: web.Request) -> web.Response:
+        well, report = health(self._console)
+        return _json(report, 200 if well else 503)
+
+    async def _scrape(self, request: web.Request) -> web.Response:
+        return web.Response(
+            body=render_metrics(self._console), headers={"Content-Type": CONTENT_TYPE}
+        )
+
+    async def _instruct(self, request: web.Request) -> web.Response:
+        self._guard.require_token(request)
+        try:
+            fields = msgspec.json.decode(await request.read(), type=dict[str, str])
+            instruction = msgspec.convert(fields | {"origin": "dashboard"}, Instruction)
+        except (msgspec.DecodeError, UnicodeError):
+            raise web.HTTPBadRequest(
+                text='Send JSON such as {"verb": "close", "subject": "BTC/USDT"}. '
+                "The verbs are pause, resume, close, flatten and approve."
+            ) from None
+        # A phone that loses its signal must not interrupt a flatten.
+        return _json(await asyncio.shield(self._console.instruct(instruction)))
+
+    async def _aside(self, work: Callable[[], Result]) -> Result:
+        if self._waiting >= MAX_WAITING:
+            raise web.HTTPTooManyRequests(text="Too many pages at once. Try again in a moment.")
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._worker, work)
+        finally:
+            self._waiting -= 1
+
+
+def _html(page: str, status: int = 200) -> web.Response:
+    return web.Response(text=page, status=status, content_type="text/html")
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    return web.Response(
+        body=msgspec.json.encode(value), status=status, content_type="application/json"
+    )

@@ -1,0 +1,72 @@
+"""Listening. Whatever goes wrong here, trading goes on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
+
+import structlog
+from aiohttp import web
+from yarl import URL
+
+from adapters.store.queries import Queries
+from daemon.console import Console
+from daemon.dashboard.routes import Routes
+from daemon.dashboard.settings import DashboardSettings
+
+log = structlog.get_logger()
+
+MAX_CONNECTIONS = 128
+
+
+@asynccontextmanager
+async def serve(
+    console: Console, store: Queries, settings: DashboardSettings
+) -> AsyncIterator[str | None]:
+    """Gives the address to open, or None if the dashboard is off or cannot listen."""
+    if not settings.enabled:
+        yield None
+        return
+    app = Routes(console, store, settings).application()
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        assert runner.server is not None
+        listener = await _listen(_making_room(runner.server), settings)
+        if listener is None:
+            yield None
+            return
+        with closing(listener):
+            host, port = listener.sockets[0].getsockname()[:2]
+            host = "localhost" if host in ("0.0.0.0", "::") else host
+            url = str(URL.build(scheme="http", host=host, port=port, path="/"))
+            log.info("dashboard.started", url=url)
+            yield url
+    finally:
+        await runner.cleanup()
+
+
+async def _listen(
+    accept: Callable[[], web.RequestHandler], settings: DashboardSettings
+) -> asyncio.Server | None:
+    loop = asyncio.get_running_loop()
+    try:
+        try:
+            return await loop.create_server(accept, settings.host, settings.port)
+        except OSError as error:
+            listener = await loop.create_server(accept, settings.host, 0)
+            log.warning("dashboard.moved", port=settings.port, cause=str(error))
+            return listener
+    except (OSError, ValueError) as error:
+        log.error("dashboard.failed", cause=f"Cannot listen on {settings.host}: {error}")
+        return None
+
+
+def _making_room(server: web.Server) -> Callable[[], web.RequestHandler]:
+    """The oldest connections give way, so that idle ones never use up the files that trading needs."""
+
+    def accept() -> web.RequestHandler:
+        for connection in server.connections[: 1 - MAX_CONNECTIONS]:
+            connection.force_close()
+        return server()
+
+    return accept

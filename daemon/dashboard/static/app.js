@@ -1,0 +1,175 @@
+// Keeps the page current, and sends the owner's commands. The server writes all the HTML.
+"use strict";
+
+const root = document.documentElement;
+const one = (selector) => document.querySelector(selector);
+
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+
+function switchTheme() {
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const current = root.dataset.theme ?? preferred;
+  localStorage.theme = root.dataset.theme = current === "dark" ? "light" : "dark";
+}
+
+// Changes only what differs, so that scrolling, selection, focus and opened sections survive.
+function morph(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (old.nodeName !== fresh.nodeName || old.nodeType !== Node.ELEMENT_NODE) {
+    old.replaceWith(fresh);
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const olds = [...old.childNodes];
+  const freshes = [...fresh.childNodes];
+  freshes.forEach((child, index) => (olds[index] ? morph(olds[index], child) : old.append(child)));
+  olds.slice(freshes.length).forEach((child) => child.remove());
+}
+
+let refreshing = false;
+let outdated = false;
+let pressing = false;
+
+async function refresh() {
+  outdated = true;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    while (outdated) {
+      outdated = false;
+      const response = await fetch(location.href, { headers: { Accept: "text/html" } });
+      if (response.status === 401) location.reload();
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+      const page = fresh.querySelector("#page");
+      // A button must not become another between being pressed and being released.
+      if (!page || pressing) continue;
+      morph(one("#page"), page);
+      document.title = fresh.title;
+      root.dataset.link = "live";
+    }
+  } catch {
+    root.dataset.link = "lost";
+  } finally {
+    refreshing = false;
+  }
+}
+
+let stream, silence;
+
+// A browser has six connections to a host, so only a visible page keeps one.
+function listen() {
+  stream?.close();
+  clearTimeout(silence);
+  if (document.hidden || !one("#page")) return;
+  const retry = (milliseconds) => {
+    clearTimeout(silence);
+    silence = setTimeout(() => {
+      root.dataset.link = "lost";
+      listen();
+    }, milliseconds);
+  };
+  stream = new EventSource("/events");
+  retry(25_000);
+  stream.onmessage = () => {
+    retry(25_000);
+    refresh();
+  };
+  stream.onerror = () => {
+    stream.close();
+    retry(2_000);
+  };
+}
+
+let toastTimer;
+
+function toast(message, good) {
+  const box = one("#toast");
+  box.textContent = message;
+  box.className = good ? "shown good" : "shown bad";
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => box.classList.remove("shown"), good ? 6_000 : 15_000);
+}
+
+function post(path, token, body) {
+  return fetch(path, { method: "POST", headers: { Authorization: `Bearer ${token}` }, body });
+}
+
+async function signIn(token) {
+  const response = await post("/session", token).catch(() => null);
+  if (response?.ok) localStorage.token = token;
+  else toast(response ? await response.text() : "Could not send that token.", false);
+  return response?.ok;
+}
+
+async function signOut() {
+  localStorage.removeItem("token");
+  await fetch("/session", { method: "DELETE" });
+  location.reload();
+}
+
+// Resolves to whether the owner agreed, and is signed in.
+function ask(question, verb) {
+  const dialog = one("#ask");
+  const field = dialog.querySelector("input");
+  dialog.querySelector("h2").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = verb;
+  field.value = dialog.returnValue = "";
+  field.disabled = field.parentElement.hidden = Boolean(localStorage.token);
+  dialog.showModal();
+  if (field.disabled) dialog.querySelector("[value=no]").focus();
+  return new Promise((resolve) => {
+    dialog.onclose = () =>
+      resolve(dialog.returnValue === "yes" && (field.disabled || signIn(field.value.trim())));
+  });
+}
+
+async function instruct(button) {
+  const { verb, subject = "", question } = button.dataset;
+  const label = button.textContent.trim();
+  const needsAsking = question || !localStorage.token;
+  if (needsAsking && !(await ask(question ?? `${label}?`, label))) return;
+  toast(`${label}…`, true);
+  try {
+    const response = await post("/instruct", localStorage.token, JSON.stringify({ verb, subject }));
+    if (response.status === 401 || response.status === 403) localStorage.removeItem("token");
+    if (!response.ok) return toast(await response.text(), false);
+    const receipt = await response.json();
+    toast(receipt.message, receipt.accepted);
+    refresh();
+  } catch {
+    toast("No answer came, so the command may or may not have been carried out.", false);
+  }
+}
+
+async function enter(token) {
+  if ((await signIn(token)) && !one("#page")) location.reload();
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.dataset.verb) instruct(button);
+  else if (button?.id === "theme") switchTheme();
+  else if (button?.id === "sign-out") signOut();
+});
+document.addEventListener("submit", (event) => {
+  if (event.target.id !== "sign-in") return;
+  event.preventDefault();
+  enter(event.target.querySelector("input").value.trim());
+});
+for (const name of ["pointerdown", "pointerup", "pointercancel"]) {
+  document.addEventListener(name, () => (pressing = name === "pointerdown"));
+}
+document.addEventListener("visibilitychange", listen);
+document.addEventListener("DOMContentLoaded", () => {
+  if (location.hash.startsWith("#token=")) {
+    const token = decodeURIComponent(location.hash.slice("#token=".length));
+    history.replaceState(null, "", location.pathname + location.search);
+    enter(token);
+  }
+  listen();
+});

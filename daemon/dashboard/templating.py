@@ -1,0 +1,65 @@
+"""Turning a template into a page, on which outside text stays text and no secret shows."""
+
+from decimal import Decimal
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from daemon.logs.redaction import printable, redact
+from daemon.reports import status, why, wording
+from domain.time import DAY
+from risk.rules.catalogue import DESCRIPTIONS
+from risk.summary import edge_sentence
+
+
+def render_page(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def _harmless(value: object) -> object:
+    """Applied to everything that a template prints, before it is escaped."""
+    if isinstance(value, Markup | int | float):
+        return value
+    return printable(redact(str(value)), lines=True)
+
+
+def _tone(amount: float | Decimal) -> str:
+    return "good" if amount > 0 else "bad" if amount < 0 else "quiet"
+
+
+def _along(price: Decimal, start: Decimal, end: Decimal) -> float:
+    """How far a price is from one level to another, as a percentage that stays on the bar."""
+    return round(min(max(float(100 * (price - start) / (end - start)), 0), 100), 1)
+
+
+_TEMPLATES = Environment(
+    loader=ChoiceLoader(
+        [PackageLoader("daemon.dashboard"), PackageLoader("daemon.dashboard", "static")]
+    ),
+    autoescape=True,
+    finalize=_harmless,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "money": wording.money,
+    "signed": wording.signed,
+    "percent": wording.percent,
+    "number": wording.number,
+    "counted": wording.count,
+    "moment": wording.moment,
+    "span": wording.span,
+    "ending": wording.ending,
+    "tone": _tone,
+}
+_TEMPLATES.globals |= {
+    "along": _along,
+    "why": why,
+    "wording": wording,
+    "status": status,
+    "edge_sentence": edge_sentence,
+    "RULES": DESCRIPTIONS,
+    "DAY": DAY,
+}
