@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.store.queries import Queries, Stamp, Stored
+from daemon.reports.wording import other_account
 from daemon.settings.root import Settings
 from domain.errors import TribunalError
 from domain.trading.account import Mode
@@ -34,11 +35,11 @@ def read_store(settings: Settings, mode: Mode) -> Queries:
             f"You may not read {settings.directory(mode)}. Run this as its owner, or with sudo."
         ) from None
     if queries is None:
-        start, other = ("run --live", "Drop") if mode == "live" else ("run", "Add")
+        start = "run --live" if mode == "live" else "run"
         place = "that store.url" if settings.store.url else settings.directory(mode)
         raise TribunalError(
             f"There is no {settings.account(mode)} state in {place}. `tribunal {start}` makes it. "
-            f"{other} --live for the other account, or name other settings with --config."
+            + other_account(mode)
         )
     return queries
 

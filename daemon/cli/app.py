@@ -12,10 +12,15 @@ from daemon.logs.redaction import printable, redact
 from domain.errors import TribunalError
 
 COMMANDS: list[str] = [
+    "demo",
     "init",
     "run",
     "inspect",
+    "logs",
     "control",
+    "unit",
+    "replay",
+    "compare",
     "data",
     "indicators",
     "chart",

@@ -68,6 +68,7 @@ def _instruct(
 ) -> None:
     from daemon.control.client import ask
     from daemon.control.wire import MAX_SUBJECT, Request
+    from daemon.reports.wording import other_account
     from daemon.settings.load import load_settings
 
     if len(subject) > MAX_SUBJECT or not subject.isprintable():
@@ -87,10 +88,7 @@ def _instruct(
     elif verb == "flatten":
         _flatten_stopped(settings, mode)
     else:
-        raise TribunalError(
-            f"No {account} daemon is running on {directory}. "
-            f"{'Drop' if live else 'Add'} --live for the other account, or name its --config."
-        )
+        raise TribunalError(f"No {account} daemon is running on {directory}. {other_account(mode)}")
     if verb == "flatten" and not live and settings.directory("live").is_dir():
         typer.echo("The live account was not touched: that takes `flatten --live`.", err=True)
 

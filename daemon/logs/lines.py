@@ -10,9 +10,7 @@ from typing import Any
 import msgspec
 import typer
 
-from daemon.logs.redaction import printable, redact
-
-LONGEST_VALUE = 8000
+from daemon.logs.redaction import printable, redacted
 
 _PRIORITIES = {"debug": 7, "info": 6, "warning": 4, "error": 3, "critical": 2}
 _COLOURS = {"debug": "blue", "info": "green", "warning": "yellow"}
@@ -20,20 +18,25 @@ _COLOURS = {"debug": "blue", "info": "green", "warning": "yellow"}
 
 def to_record(_logger: object, _level: str, event: Mapping[str, Any]) -> dict[str, Any]:
     """structlog's last step. The fields are copied now, since they may be written later."""
-    fields = {key: _plain(value) for key, value in event.items()}
+    fields = redacted(event)
     return {"msg": fields.pop("event", ""), "extra": {"fields": fields}}
 
 
+def stamp(moment: datetime) -> str:
+    """As written in each line. Stamps sort as their times do."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def entry(record: logging.LogRecord) -> dict[str, Any]:
-    time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-    head = {"time": time.replace("+00:00", "Z"), "level": record.levelname.lower()}
+    time = stamp(datetime.fromtimestamp(record.created, UTC))
+    head = {"time": time, "level": record.levelname.lower()}
     if record.name == "tribunal":
         head["event"] = record.msg
         return {**head, **vars(record)["fields"], **head}
     fields = {"event": "library.logged", "library": record.name, "message": _message(record)}
     if record.exc_info:
         fields["exception"] = "".join(traceback.format_exception(record.exc_info[1]))
-    return head | {key: _plain(value) for key, value in fields.items()}
+    return {**head, **redacted(fields)}
 
 
 def readable(line: Mapping[str, Any], *, colour: bool) -> str:
@@ -74,19 +77,6 @@ def _message(record: logging.LogRecord) -> str:
         return record.getMessage()
     except (TypeError, ValueError):  # The library's arguments do not fit its format.
         return str(record.msg)
-
-
-def _plain(value: object) -> object:
-    match value:
-        case None | int():
-            return value
-        case float():
-            return float(value)
-        case Mapping():
-            return {redact(str(key)): _plain(item) for key, item in value.items()}
-        case list() | tuple() | set() | frozenset():
-            return [_plain(item) for item in value]
-    return redact(str(value))[:LONGEST_VALUE].encode(errors="replace").decode()
 
 
 def _word(value: object) -> str:

@@ -1,15 +1,18 @@
 """Making text safe to show: no secrets, and no control codes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
 from urllib.parse import quote, unquote
 
 MASK = "[redacted]"
+LONGEST_TEXT = 8000
 SHORTEST = 6
 """Masking anything shorter would shred ordinary words and numbers."""
 
 _TOKEN = re.compile(r"[\w-]{16,}")
-_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
+_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s]{1,200})@")
 _LABELLED = re.compile(
     r"""(?i)((?:signature|x-bapi-sign|api[-_]?key|listen_?key|secret|password|authorization)"""
     r"""\\?["']?(?:=|:\s*\\?["'])(?:bearer\s)?|\bbearer\s)[\w.~+/=%-]{8,}"""
@@ -38,6 +41,20 @@ def redact(text: str) -> str:
         text = text.replace(secret, MASK)
     text = _PASSWORD.sub(lambda url: url[0].replace(f":{url[1]}@", f":{MASK}@"), text)
     return _LABELLED.sub(rf"\1{MASK}", text)
+
+
+def redacted(value: object) -> Any:
+    """A copy that JSON can hold, with every text redacted and cut to a sane length."""
+    match value:
+        case None | int() | Decimal():
+            return value
+        case float():
+            return float(value)
+        case Mapping():
+            return {redact(str(key)): redacted(item) for key, item in value.items()}
+        case list() | tuple() | set() | frozenset():
+            return [redacted(item) for item in value]
+    return redact(str(value))[:LONGEST_TEXT].encode(errors="replace").decode()
 
 
 def printable(text: str, *, lines: bool = False) -> str:

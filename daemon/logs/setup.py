@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
 from queue import Full, Queue
 from threading import Thread
 
@@ -50,10 +49,6 @@ class _Backlog(logging.Handler):
             self.records.put_nowait(record)
 
 
-def log_file(settings: Settings, mode: Mode) -> Path:
-    return settings.directory(mode) / "tribunal.log"
-
-
 def configure_logging(settings: Settings, mode: Mode | None = None) -> None:
     """With a mode, lines are also kept in that mode's state directory."""
     conceal(settings.secrets())
@@ -62,7 +57,7 @@ def configure_logging(settings: Settings, mode: Mode | None = None) -> None:
     if mode:
         settings.make_directory(mode)
         size = settings.logs.keep_mb * 1_000_000 // FILES
-        handlers.append(_File(log_file(settings, mode), "a", size, FILES - 1, "utf-8", delay=True))
+        handlers.append(_File(settings.log_file(mode), "a", size, FILES - 1, "utf-8", delay=True))
         handlers[1].setFormatter(JsonLines())
     level = logging.getLevelNamesMapping()[settings.logs.level.upper()]
     logging.basicConfig(handlers=handlers, level=max(level, logging.WARNING), force=True)

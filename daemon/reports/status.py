@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from daemon.logs.redaction import redact
 from daemon.reports.layout import Part, Row
 from daemon.reports.summary import describe_standing
 from daemon.reports.wording import count, describe_trade, moment, money, number, signed, span
@@ -22,8 +23,8 @@ def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]
     if positions:
         guarded = state == "running" or overview.mode == "paper"
         yield Part("Open positions", positions, "" if guarded else unattended)
-    if troubles := list(_troubles(overview)):
-        yield Part("Needs attention", troubles)
+    if rows := list(troubles(overview)):
+        yield Part("Needs attention", rows)
 
 
 def entries_state(overview: Overview) -> str:
@@ -58,14 +59,14 @@ def _rows(overview: Overview, state: str) -> Iterator[Row]:
         yield Row("Next cycle", f"{moment(overview.next_cycle)} UTC, in {wait}")
 
 
-def _troubles(overview: Overview) -> Iterator[Row]:
+def troubles(overview: Overview) -> Iterator[Row]:
     for trade in overview.positions:
         if trade.unprotected_since is not None:
             yield Row("no stop", f"{trade.symbol}, since {moment(trade.unprotected_since)} UTC")
     for halt in overview.account.halts.values():
         yield Row(halt.rule, f"{halt.why.rstrip('.')}. {halt.cure}")
     for ailment in overview.ailments:
-        yield Row(ailment.part, f"since {moment(ailment.since)} UTC: {ailment.cause}")
+        yield Row(ailment.part, f"since {moment(ailment.since)} UTC: {redact(ailment.cause)}")
     flag = " --live" if overview.mode == "live" else ""
     for decision in overview.awaiting:
         yield Row("approval", f"an entry waits for `tribunal approve {decision}{flag}`")

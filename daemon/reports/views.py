@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+from daemon.logs.redaction import redact
 from daemon.reports.status import current_standing, entries_state
 from daemon.reports.wording import describe_decision
 from domain.analysis.decision import Decision
@@ -90,4 +91,6 @@ def state_view(overview: Overview) -> View:
 
 
 def ailments_view(overview: Overview) -> list[View]:
-    return [{"part": a.part, "since": iso(a.since), "cause": a.cause} for a in overview.ailments]
+    return [
+        {"part": a.part, "since": iso(a.since), "cause": redact(a.cause)} for a in overview.ailments
+    ]

@@ -7,6 +7,7 @@ from daemon.logs.redaction import printable
 from domain.analysis.decision import Check, Decision, Outcome
 from domain.money import plain
 from domain.time import DAY, HOUR, MINUTE, SECOND, Millis, to_datetime
+from domain.trading.account import Mode
 from domain.trading.trade import Trade
 
 __all__ = ["printable"]
@@ -21,6 +22,8 @@ _EXITS = {
     "flatten": "was flattened by the owner",
     "external": "was closed outside Tribunal",
     "liquidation": "was liquidated",
+    "unprotected": "was closed for want of a stop",
+    "too_small": "was closed as too small to protect",
 }
 
 
@@ -56,6 +59,14 @@ def span(length: Millis) -> str:
         if length >= 2 * size:
             return f"{length / size:.0f} {unit}"
     return f"{max(length, 0) / SECOND:.0f} s"
+
+
+def other_account(mode: Mode) -> str:
+    """The likeliest cures when a command finds nothing."""
+    flag = (
+        "Drop --live for the paper account" if mode == "live" else "Add --live for the live account"
+    )
+    return f"{flag}, or name the daemon's settings with --config."
 
 
 def ending(reason: str) -> str:

@@ -88,6 +88,9 @@ class Settings(BaseSettings):
     def directory(self, mode: Mode) -> Path:
         return self.state_dir / self.account(mode)
 
+    def log_file(self, mode: Mode) -> Path:
+        return self.directory(mode) / "tribunal.log"
+
     def make_directory(self, mode: Mode) -> Path:
         """Only its owner may enter it, which is what guards the control socket."""
         directory = self.directory(mode)

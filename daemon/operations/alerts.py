@@ -1,0 +1,121 @@
+"""What the owner is told, and in what words. The engine gives each incident's notice once."""
+
+import asyncio
+from collections import defaultdict
+from decimal import Decimal
+
+from apprise import NotifyType
+
+from adapters.alerts.notifier import Alert, Notifier
+from adapters.store.queries import Queries
+from daemon.console import Console
+from daemon.logs.redaction import printable, redact
+from daemon.reports.status import entries_state, troubles
+from daemon.reports.summary import describe_standing
+from daemon.reports.wording import count, describe_trade, ending, moment, money, number, signed
+from domain.records import Notice, Record
+from domain.status import Overview
+from domain.time import DAY, HOUR
+
+LONGEST_BODY = 1500
+LOOK_SECONDS = 30.0
+
+_WORDS = {
+    "trade.opened": (
+        "Entered {symbol} {side}",
+        "{quantity} at {price}, stop {stop}, target {target}.",
+        NotifyType.INFO,
+    ),
+    "trade.closed": (
+        "Closed {symbol}: {net_pnl}",
+        "It {ending} at {price}, for {net_r} R after costs.",
+        NotifyType.INFO,
+    ),
+    "entry.awaiting": (
+        "Approve {symbol} {side}?",
+        "`tribunal approve {decision} --live` enters it. Otherwise it lapses.",
+        NotifyType.WARNING,
+    ),
+    "entries.halted": ("Entries halted: {rule}", "{why}. {cure}", NotifyType.FAILURE),
+    "entries.resumed": ("Halt lifted: {rule}", "It no longer bars entries.", NotifyType.SUCCESS),
+    "position.unprotected": (
+        "{symbol} has no stop",
+        "The venue holds no stop for {quantity}. Tribunal is placing one, or closing.",
+        NotifyType.FAILURE,
+    ),
+    "position.protected": (
+        "{symbol} is safe again",
+        "Its stop rests, or it is closed.",
+        NotifyType.SUCCESS,
+    ),
+    "health.degraded": ("The {part} is failing", "{cause}", NotifyType.FAILURE),
+    "health.recovered": ("The {part} works again", "It has recovered.", NotifyType.SUCCESS),
+}
+
+
+class Alerts:
+    def __init__(self, console: Console, notifier: Notifier, account: str) -> None:
+        self._console = console
+        self._notifier = notifier
+        self._account = account
+        self._unprotected: set[object] = set()
+
+    def hear(self, news: Record | Notice) -> None:
+        if not isinstance(news, Notice) or news.event not in _WORDS:
+            return
+        title, body, kind = _WORDS[news.event]
+        if news.event == "position.unprotected":
+            self._unprotected.add(news.fields["symbol"])
+        elif news.event in ("position.protected", "trade.closed"):
+            self._unprotected.discard(news.fields["symbol"])
+        elif news.event == "entries.halted" and self._unprotected:
+            kind = NotifyType.WARNING  # The same incident has already rung the alarm.
+        fields = defaultdict(lambda: "?", {k: _word(k, v) for k, v in news.fields.items()})
+        fields["ending"], fields["why"] = ending(fields["reason"]), fields["why"].rstrip(".")
+        self._send(title.format_map(fields), body.format_map(fields), kind)
+
+    def at_exit(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Exception):
+            held = count(len(self._console.overview().positions), "open position")
+            self._send("The daemon has stopped", f"{error}\nIt leaves {held}.", NotifyType.FAILURE)
+
+    async def summarise_daily(self, store: Queries, hour: int) -> None:
+        def day_of(overview: Overview) -> int:
+            return (overview.time - hour * HOUR) // DAY
+
+        day = day_of(self._console.overview())
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            if day_of(self._console.overview()) > day:
+                profits = await asyncio.to_thread(store.profits)
+                overview = self._console.overview()
+                day = day_of(overview)
+                end = day * DAY + hour * HOUR
+                closed = [profit for time, profit in profits if end - DAY <= time < end]
+                self._send("Daily summary", _summary(overview, closed), NotifyType.INFO)
+
+    def _send(self, title: str, body: str, kind: NotifyType) -> None:
+        # A retry may deliver it late, so it carries its time.
+        when = f"{moment(self._console.overview().time)} UTC"
+        body = f"{printable(redact(body), lines=True)[:LONGEST_BODY]}\n{when}"
+        self._notifier.send(
+            Alert(printable(redact(f"Tribunal {self._account}: {title}")), body, kind)
+        )
+
+
+def _word(key: str, value: object) -> str:
+    if isinstance(value, float | Decimal):
+        return signed(value) if key.startswith("net_") else number(value)
+    return str(value)
+
+
+def _summary(overview: Overview, profits: list[float]) -> str:
+    lines = [
+        f"Equity {money(overview.equity)}, from {money(overview.account.capital)}.",
+        f"In 24 hours: {count(len(profits), 'trade')} closed, {signed(sum(profits))}.",
+        f"Entries are {entries_state(overview)}.",
+        *(f"{row.label}: {row.text}" for row in troubles(overview)),
+        *(f"Analyst: {describe_standing(standing)}." for standing in overview.standings[:1]),
+        *map(describe_trade, overview.positions),
+    ]
+    return "\n".join(lines)

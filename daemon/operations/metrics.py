@@ -1,0 +1,72 @@
+"""Prometheus metrics, read from the daemon's memory at each scrape."""
+
+from collections.abc import Iterator, Mapping
+from typing import SupportsFloat
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from daemon.console import Console
+from daemon.operations.health import health
+from daemon.reports.views import equity_view
+from domain.time import SECOND
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+def render_metrics(console: Console) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Daemon(console))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
+class _Daemon(Collector):
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def collect(self) -> Iterator[Metric]:
+        overview, (ok, report) = self._console.overview(), health(self._console)
+        account, positions, money = overview.account, overview.positions, equity_view(overview)
+        gauges: list[tuple[str, str, SupportsFloat]] = [
+            ("healthy", "1 while /healthz passes.", ok),
+            ("equity", "With open positions, in the quote currency.", money["equity"]),
+            ("net_pnl", "Of closed trades, after fees and funding.", money["net_pnl"]),
+            ("day_pnl", "Of trades closed this UTC day.", money["day_pnl"]),
+            ("max_drawdown_ratio", "The deepest fall from a peak.", account.max_drawdown),
+            ("open_positions", "Positions open.", len(positions)),
+            ("unprotected_positions", "Positions with no stop.", len(report["unprotected"])),
+            ("paused", "1 while the owner has paused entries.", account.paused),
+            ("halts", "Halts in force.", len(account.halts)),
+            ("next_cycle_timestamp_seconds", "The next close.", overview.next_cycle / SECOND),
+        ]
+        counters: list[tuple[str, str, SupportsFloat]] = [
+            ("candles", "Candles decided.", account.candles),
+            ("verdicts", "Verdicts given.", account.verdicts),
+            ("analysis_errors", "Analyses that failed.", account.errors),
+            ("trades", "Trades closed.", account.trades),
+            ("model_cost_dollars", "The model's bill.", account.model_cost),
+        ]
+        yield from (GaugeMetricFamily(f"tribunal_{n}", t, float(v)) for n, t, v in gauges)
+        yield from (CounterMetricFamily(f"tribunal_{n}", t, float(v)) for n, t, v in counters)
+        profits = {trade.symbol: trade.net_pnl for trade in positions}
+        trust = {str(standing.analyst): standing.trust for standing in overview.standings}
+        gauge, counter = GaugeMetricFamily, CounterMetricFamily
+        yield _by(gauge, "part_up", "1 while it works.", "part", report["parts"])
+        yield _by(gauge, "position_pnl", "At the last price.", "symbol", profits)
+        yield _by(gauge, "trust", "From 0 to 1.", "analyst", trust)
+        yield _by(counter, "refusals", "Entries refused.", "rule", account.refusals)
+
+
+def _by(
+    kind: type[GaugeMetricFamily | CounterMetricFamily],
+    name: str,
+    about: str,
+    label: str,
+    values: Mapping[str, SupportsFloat],
+) -> Metric:
+    family = kind(f"tribunal_{name}", about, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], float(value))
+    return family

@@ -1,0 +1,119 @@
+"""Starts each service that the settings switch on, and keeps its failures from the engine."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import TypeAlias
+
+import structlog
+
+from adapters.store.store import Store
+from daemon.console import Console
+from daemon.control.server import ControlServer
+from daemon.logs.setup import logging_in_background
+from daemon.operations.systemd import feed_watchdog, notify, status_line
+from daemon.settings.root import Settings
+from domain.records import Listener, Notice, Record
+from domain.time import DAY
+from domain.trading.account import Mode
+
+RESTART_SECONDS = 30.0
+LAST_ALERTS_SECONDS = 5.0
+PRUNE_SECONDS = 3600.0
+
+Service: TypeAlias = Callable[[], Awaitable[None]]
+
+log = structlog.get_logger()
+
+
+def check_operations(settings: Settings) -> None:
+    """Raises `BadInput` for what only the libraries can judge. Makes no request."""
+    if settings.alerts.urls:
+        from adapters.alerts.notifier import Notifier
+
+        Notifier(settings.alerts.urls)
+    if settings.mqtt.host:
+        from adapters.mqtt.link import tls_context
+
+        tls_context(settings.mqtt)
+
+
+@asynccontextmanager
+async def operate(
+    console: Console, settings: Settings, mode: Mode, store: Store
+) -> AsyncIterator[None]:
+    """On entry the control socket listens, and systemd is told that the daemon is ready."""
+    async with AsyncExitStack() as stack:
+
+        def start(name: str, service: Service) -> None:
+            stack.push_async_callback(_stop, asyncio.create_task(_supervise(name, service)))
+
+        def subscribe(name: str, listener: Listener) -> None:
+            stack.callback(console.subscribe(partial(_shield, name, listener)))
+
+        stack.enter_context(logging_in_background())
+        start("control", ControlServer(console, settings.directory(mode)).run)
+        start("watchdog", partial(feed_watchdog, console))
+        if days := settings.store.retention_days:
+            start("retention", partial(_prune, console, store, days))
+        if url := settings.alerts.heartbeat_url:
+            from adapters.alerts.heartbeat import beat
+
+            start("heartbeat", partial(beat, url, console.making_progress))
+        if settings.mqtt.host:
+            from daemon.operations.mqtt import Bridge
+
+            bridge = Bridge(console, settings.mqtt, settings.account(mode))
+            start("mqtt", bridge.link.run)
+            start("mqtt state", bridge.keep_state)
+            subscribe("mqtt", bridge.hear)
+        if settings.alerts.urls:
+            from adapters.alerts.notifier import Notifier
+            from daemon.operations.alerts import Alerts
+
+            notifier = Notifier(settings.alerts.urls)
+            notifier.start()
+            stack.push_async_callback(asyncio.to_thread, notifier.stop, LAST_ALERTS_SECONDS)
+            alerts = Alerts(console, notifier, settings.account(mode))
+            stack.push(alerts.at_exit)
+            subscribe("alerts", alerts.hear)
+            if (hour := settings.alerts.summary_hour) >= 0:
+                start("summary", partial(alerts.summarise_daily, store, hour))
+        await asyncio.sleep(0)
+        notify("READY=1", status_line(console))
+        stack.callback(notify, "STOPPING=1")
+        yield
+
+
+async def _prune(console: Console, store: Store, days: int) -> None:
+    """On the loop, a little at a time, so that a commit never waits long for the connection."""
+    while True:
+        cutoff, total = console.overview().time - days * DAY, 0
+        while deleted := store.prune_dossiers(cutoff):
+            total += deleted
+            await asyncio.sleep(0.05)
+        if total:
+            log.info("dossiers.pruned", count=total)
+        await asyncio.sleep(PRUNE_SECONDS)
+
+
+async def _supervise(name: str, service: Service) -> None:
+    while True:
+        try:
+            return await service()
+        except Exception:
+            log.exception("service.failed", service=name)
+        await asyncio.sleep(RESTART_SECONDS)
+
+
+def _shield(name: str, listener: Listener, news: Record | Notice) -> None:
+    try:
+        listener(news)
+    except Exception:
+        log.exception("service.failed", service=name)
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.wait([task])

@@ -1,0 +1,38 @@
+"""The notify protocol: ready, still working, stopping. Silent outside systemd."""
+
+import asyncio
+import os
+import socket
+from contextlib import suppress
+
+from daemon.console import Console
+from daemon.reports.status import entries_state
+from daemon.reports.wording import count, money
+
+
+def notify(*lines: str) -> None:
+    if path := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
+            connection.setblocking(False)
+            abstract = path.startswith("@")
+            connection.sendto("\n".join(lines).encode(), f"\0{path[1:]}" if abstract else path)
+
+
+async def feed_watchdog(console: Console) -> None:
+    """Only while the engine and the exit poller make progress: else systemd should restart us."""
+    timeout = os.environ.get("WATCHDOG_USEC", "")
+    if not timeout.isdecimal() or os.environ.get("WATCHDOG_PID") not in (None, str(os.getpid())):
+        return
+    while True:
+        if console.making_progress():
+            notify("WATCHDOG=1", status_line(console))
+        await asyncio.sleep(int(timeout) / 1e6 / 4)
+
+
+def status_line(console: Console) -> str:
+    overview = console.overview()
+    failing = "".join(f", {ailment.part} failing" for ailment in overview.ailments)
+    return (
+        f"STATUS={overview.mode}: equity {money(overview.equity)}, "
+        f"{count(len(overview.positions), 'position')}, entries {entries_state(overview)}{failing}"
+    )
