@@ -30,17 +30,18 @@ def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
     """`timezone` applies only to times that do not say where they are."""
     check_timezone(timezone)
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
-        times = cells.dt.epoch("ms")
+        times = cells.dt.cast_time_unit("ms").to_physical()
     elif cells.dtype in (pl.Datetime, pl.Date):
-        times = _from_local(cells.dt.epoch("ms"), rows, timezone)
+        times = _from_local(
+            cells.cast(pl.Datetime("ms"), strict=False).to_physical(), rows, timezone
+        )
     elif cells.dtype.is_numeric():
         times = _from_numbers(cells, rows, timezone)
     else:
         times = _from_text(cells.cast(pl.String, strict=False), rows, timezone)
     if (bad := ~times.is_between(_EARLIEST, _LATEST).fill_null(False)).any():
         at = bad.arg_true()[0]
-        cell = cells.cast(pl.Int64) if cells.dtype.is_temporal() else cells
-        cause = f"{quoted(cell[at])} is not a time from 1974 to 2099."
+        cause = f"{quoted(cells.to_physical()[at])} is not a time from 1974 to 2099."
         raise Unreadable(f"{cause} Delete the row, or mend it. {_CURE}", rows[at])
     return times
 
@@ -175,6 +176,7 @@ def _dates(text: pl.Series, rows: pl.Series) -> pl.Series:
 def _from_local(local: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
     if (offset := _fixed_offset(timezone)) is not None:
         return local - offset if offset else local
+    local = local.set(~local.is_between(_EARLIEST, _LATEST).fill_null(True), None)
     # When clocks go back an hour comes twice. Its second pass is the one that does not advance.
     wall = pl.lit(local)
     forwards = (local.diff().sign().sum() or 0) >= 0

@@ -1,6 +1,7 @@
 """Verdicts from any signal source, one JSON object a line."""
 
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from pathlib import Path
 from sys import float_info
 from typing import Annotated, TypeVar
@@ -11,6 +12,7 @@ from msgspec import Meta, Struct
 
 from adapters.history.source import Unreadable, quoted, unpacked
 from adapters.history.times import parse_times
+from adapters.history.writing import replacing
 from domain.analysis.verdict import Action, Verdict
 from domain.market.instrument import Side
 from domain.time import Millis, iso
@@ -37,7 +39,7 @@ class Signal(Struct, frozen=True, gc=False):
     verdict: Verdict
 
 
-class _Line(Struct, forbid_unknown_fields=True, gc=False):
+class _Line(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     """Unknown keys are refused: a misspelt `action` would otherwise turn a hold into an entry."""
 
     time: str | int
@@ -101,3 +103,21 @@ def _word(words: dict[str, _Word], text: str, number: int) -> _Word:
     if (word := words.get(text.strip().lower())) is None:
         raise Unreadable(f"{quoted(text)} is not one of {', '.join(words)}.", number)
     return word
+
+
+def write_verdicts(signals: Iterable[Signal], path: Path) -> None:
+    lines = [
+        _Line(
+            iso(signal.time),
+            signal.verdict.side,
+            signal.verdict.probability,
+            signal.verdict.stop_atr,
+            signal.verdict.target_atr,
+            signal.verdict.action,
+            signal.verdict.invalidation,
+            signal.symbol,
+        )
+        for signal in signals
+    ]
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.Encoder().encode_lines(lines))

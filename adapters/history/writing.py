@@ -29,6 +29,18 @@ def replacing(path: Path) -> Iterator[Path]:
         raise BadInput(f"{path} cannot be written ({error.strerror or error}).") from None
 
 
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Before long work: that each can be written, and would replace no input or other output."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise BadInput(f"{path} is named twice, and would be overwritten. Choose another name.")
+        taken.add(path.resolve())
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if path.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise BadInput(f"{path} cannot be written. Name a file in a folder of your own.")
+
+
 def check_table_name(path: Path) -> None:
     if path.suffix.lower() not in (".parquet", ".csv"):
         raise BadInput(f"{path}: end the name in .parquet or .csv, to say which format to write.")

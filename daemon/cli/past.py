@@ -1,0 +1,97 @@
+"""What `replay`, `evaluate`, `sweep` and `data download` share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from domain.errors import BadInput
+
+if TYPE_CHECKING:
+    from daemon.replay.rehearsal import Quote
+    from daemon.settings.root import Settings
+
+CandleFiles = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Candles, a file a market. SYMBOL=FILE names one."),
+]
+Start = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="Start here, in UTC: 2024-01-31.")
+]
+End = Annotated[str | None, typer.Option("--to", metavar="DATE", help="Stop before this, in UTC.")]
+Verdicts = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="JSON Lines, in place of an analyst.")
+]
+Funding = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Funding history. One a market.")
+]
+Finer = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Shorter candles, to drive the exits. One a market."),
+]
+FearGreed = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Fear & Greed history, shown to a model.")
+]
+NoModel = Annotated[bool, typer.Option("--no-model", help="Ignore the model in the settings.")]
+Mask = Annotated[
+    bool, typer.Option("--mask", help="Hide the symbol, dates and price level from the model.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Accept the cost estimate.")]
+
+_LOG_EVERY_SECONDS = 15
+
+
+def log_trouble_only(settings: "Settings") -> None:
+    """A line a candle would bury the result. `logs.level = "debug"` still shows them all."""
+    from daemon.logs.setup import configure_logging
+
+    if settings.logs.level == "info":
+        logs = settings.logs.model_copy(update={"level": "warning"})
+        settings = settings.model_copy(update={"logs": logs})
+    configure_logging(settings)
+
+
+def approve(quotes: list["Quote"], yes: bool) -> None:
+    from daemon.reports.wording import count, money, printable
+
+    for quote in quotes:
+        cost = "at an unknown price" if quote.cost is None else f"${money(quote.cost)}"
+        asked = f"{count(quote.decisions, 'decision')}, about {quote.tokens:,} tokens, {cost}"
+        typer.echo(
+            printable(f"Estimate for {quote.name}: {asked}. Cached replies are free."), err=True
+        )
+    if yes or not any(quote.steep for quote in quotes):
+        return
+    if not sys.stdin.isatty():
+        raise BadInput("That is more than a day's budget. Ask about less, or accept it with --yes.")
+    typer.confirm("That is more than a day's budget. Go on?", abort=True, err=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """On standard error: a bar on a terminal, and elsewhere a line now and then."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task, logged_at = bar.add_task(label), monotonic()
+
+    def update(done: int, total: int) -> None:
+        nonlocal logged_at
+        if sys.stderr.isatty():
+            bar.start()  # Not before, or it would draw over a question.
+            bar.update(task, completed=done, total=total)
+        elif monotonic() - logged_at > _LOG_EVERY_SECONDS:
+            logged_at = monotonic()
+            typer.echo(f"{label}: {done:,} of {total:,}", err=True)
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()

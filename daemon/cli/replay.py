@@ -1,0 +1,131 @@
+"""`tribunal replay`."""
+
+import shlex
+from contextlib import ExitStack
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli import past
+from daemon.cli.candle_file import Timezone, load_candles
+from daemon.cli.options import Config, Json, Overrides, print_json
+
+if TYPE_CHECKING:
+    from daemon.replay.run import ReplayResult
+
+app = typer.Typer()
+
+
+@app.command()
+def replay(
+    files: past.CandleFiles,
+    verdicts: past.Verdicts = None,
+    funding: past.Funding = None,
+    finer: past.Finer = None,
+    fear_greed: past.FearGreed = None,
+    start: past.Start = None,
+    end: past.End = None,
+    report: Annotated[Path | None, typer.Option(metavar="HTML", help="Write a report.")] = None,
+    trades: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the trades, as .csv or .parquet.")
+    ] = None,
+    save_verdicts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the verdicts, as JSON Lines.")
+    ] = None,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep every decision, for `tribunal why`.")
+    ] = None,
+    no_model: past.NoModel = False,
+    mask: past.Mask = False,
+    yes: past.Yes = False,
+    timezone: Timezone = "UTC",
+    config: Config = None,
+    overrides: Overrides = None,
+    as_json: Json = False,
+) -> None:
+    """Run the trading engine over past candles, with fees, slippage and funding."""
+    import asyncio
+
+    from adapters.history.series import read_fear_greed
+    from adapters.history.verdicts import write_verdicts
+    from adapters.history.writing import check_outputs, check_table_name, replacing
+    from daemon.replay import job
+    from daemon.replay.inputs import load_histories, period_of, with_verdicts
+    from daemon.replay.rehearsal import at_timeframe
+    from daemon.replay.run import Replay
+    from daemon.settings.load import load_settings
+
+    settings = load_settings(config, overrides)
+    past.log_trouble_only(settings)
+    if trades:
+        check_table_name(trades)
+    inputs = [*files, *(finer or ()), *(funding or ()), verdicts, fear_greed]
+    check_outputs([report, trades, save_verdicts], inputs)
+    histories = load_histories(files, load_candles, timezone, finer or (), funding or ())
+    if verdicts:
+        histories = with_verdicts(histories, verdicts, timezone)
+    figures = read_fear_greed(fear_greed) if fear_greed else []
+    settings = at_timeframe(settings, histories[0].candles.timeframe)
+    period = period_of(histories, start, end)
+    log, paid = job.VerdictLog(), Decimal(0)
+    listeners = [log] if save_verdicts else []
+    with ExitStack() as stack:
+        store = stack.enter_context(job.kept_in(keep, settings)) if keep else None
+        progress = stack.enter_context(past.progress_bar("Replaying"))
+        run = Replay(settings, histories, *period, store)
+        if settings.model.name and not (verdicts or no_model):
+            decisions = job.model_decisions(histories, *period)
+            approve = partial(past.approve, yes=yes)
+            result, paid = asyncio.run(
+                job.replay_with_model(
+                    run, settings, decisions, figures, listeners, mask, approve, progress
+                )
+            )
+        else:
+            result = asyncio.run(run.run(None, figures, listeners, progress))
+    result = job.with_caveats(result)
+    _show(result, paid, as_json)
+    if trades:
+        job.write_trades(result.trades, trades)
+    if save_verdicts:
+        write_verdicts(log.signals, save_verdicts)
+    if report:
+        from daemon.replay.page import replay_page
+
+        with replacing(report) as draft:
+            draft.write_text(replay_page(result), encoding="utf-8")
+    for path in filter(None, (trades, save_verdicts, report)):
+        typer.echo(f"Wrote {path}.", err=True)
+    if keep:
+        where = shlex.quote(f"state_dir={keep}")
+        typer.echo(f"Kept every decision. Try `tribunal why --set {where}`.", err=True)
+
+
+def _show(result: "ReplayResult", paid: Decimal, as_json: bool) -> None:
+    from msgspec.structs import asdict
+
+    from daemon.reports.layout import Part, print_parts
+    from daemon.reports.summary import summary_parts
+    from daemon.reports.wording import moment, money
+    from domain.time import iso
+
+    symbols = [history.instrument.symbol for history in result.histories]
+    timeframe = result.histories[0].candles.timeframe
+    if as_json:
+        period = {"start": iso(result.start), "end": iso(result.end)}
+        extras = {"symbols": symbols, "timeframe": timeframe, "warnings": result.warnings}
+        print_json(asdict(result.summary) | period | extras | {"model_paid": paid})
+        return
+    period_text = f"{moment(result.start)} to {moment(result.end)} UTC"
+    parts = [
+        *summary_parts(
+            result.summary, f"Replay of {', '.join(symbols)}, {timeframe}, {period_text}"
+        )
+    ]
+    notes = list(result.warnings)
+    if result.summary.model_cost:
+        notes.append(f"This run paid ${money(paid)} of the model's bill; the rest was cached.")
+    print_parts([*parts, Part("Bear in mind", text="\n".join(notes))] if notes else parts)

@@ -1,0 +1,1 @@
+"""Comparing analysts, and comparing settings."""

@@ -1,0 +1,164 @@
+"""Asks every analyst about the same moments, and compares what they made."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from decimal import Decimal
+from random import Random
+from statistics import fmean
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from daemon.analysts import Appointment
+from daemon.evaluation.trials import Moment, Trial
+from daemon.replay.market import History, PastFeeds, PastMarket
+from daemon.replay.rehearsal import (
+    Approve,
+    Patience,
+    at_timeframe,
+    memory_warnings,
+    quote,
+    rehearse,
+)
+from daemon.settings.root import Settings
+from domain.analysis.brief import Brief, Figure
+from domain.analysis.verdict import Action, Verdict
+from domain.market.instrument import Side
+from domain.money import ZERO
+from domain.time import duration, iso
+from risk.evaluation.comparison import Call, Difference, Showing, compare
+from risk.record.track import TrackRecord
+from strategies.baseline import Baseline
+from strategies.debate.memory import Memory
+
+Answers: TypeAlias = list[Verdict | None]
+
+YARDSTICKS = ("always long", "random", "baseline")
+
+_CHANCE_DRAWS = 4000
+_MOST_DRAWS_A_CALL = 20
+
+
+class Asking(NamedTuple):
+    """`concurrency` is the most debates under way at once."""
+
+    concurrency: int
+    masked: bool
+    fear_greed: Sequence[Figure]
+    approve: Approve
+    progress: Callable[[int, int], None]
+
+
+class Evaluation(Struct, frozen=True):
+    start: str
+    end: str
+    moments: int
+    analysts: list[Showing]
+    differences: list[Difference]
+    model_paid: Decimal
+    warnings: list[str]
+
+
+async def evaluate(
+    trial: Trial,
+    models: Mapping[str, Settings],
+    files: Mapping[str, Sequence[History]],
+    asking: Asking,
+) -> Evaluation:
+    """`files` are the trial's histories again, each time with one file's verdicts."""
+    answers: dict[str, Answers] = {}
+    paid, warnings, first = ZERO, [], trial.moments[0].time
+    # A model's tools are cut off at each debate's own moment, so they may share one market.
+    market = PastMarket(trial.histories, 0)
+    market.now = trial.moments[-1].time
+    async with AsyncExitStack() as stack:
+        appointments = {
+            name: await stack.enter_async_context(
+                rehearse(
+                    at_timeframe(settings, trial.style.timeframe), market, Memory(), asking.masked
+                )
+            )
+            for name, settings in models.items()
+        }
+        asking.approve(
+            [quote(n, models[n], a, len(trial.moments)) for n, a in appointments.items()]
+        )
+        for turn, (name, appointment) in enumerate(appointments.items()):
+
+            def progress(done: int, turn: int = turn) -> None:
+                asking.progress(turn * len(trial.moments) + done, len(models) * len(trial.moments))
+
+            answers[name] = await _ask(name, models[name], appointment, trial, asking, progress)
+            paid += appointment.spend().cost
+            warnings += memory_warnings(name, appointment, first, asking.masked)
+    for name, histories in files.items():
+        answers[name] = [(histories[m.market].verdicts or {}).get(m.time) for m in trial.moments]
+    calls = {name: _calls(trial, said) for name, said in (answers | _yardsticks(trial)).items()}
+    found = compare(calls, trial.style.horizon * duration(trial.style.timeframe), trial.par)
+    period = iso(first), iso(trial.moments[-1].time)
+    return Evaluation(
+        *period, len(trial.moments), found.analysts, found.differences, paid, warnings
+    )
+
+
+async def _ask(
+    name: str,
+    settings: Settings,
+    appointment: Appointment,
+    trial: Trial,
+    asking: Asking,
+    progress: Callable[[int], None],
+) -> Answers:
+    """Each moment is asked afresh, with no record, memory or position, so order cannot matter."""
+    market, feeds = PastMarket(trial.histories, 0), PastFeeds(asking.fear_greed)
+    record, patience = TrackRecord(settings.risk), Patience(name)
+    answers: dict[Moment, Verdict | None] = {}
+    waiting = iter(trial.moments)
+
+    async def work() -> None:
+        for moment in waiting:
+            instrument, market.now = trial.histories[moment.market].instrument, moment.time
+            snapshot = await market.snapshot(instrument.symbol, trial.style.timeframe)
+            context = feeds.context(instrument, moment.time)
+            brief = Brief(
+                f"{moment.market}-{moment.row}", snapshot, trial.style, record.standing, context
+            )
+            analysis = await appointment.analyst.analyse(brief)
+            # What a fallback said is not this model's answer.
+            own = analysis.analyst == appointment.analyst.id
+            answers[moment] = analysis.verdict if own else None
+            patience.note("" if answers[moment] else analysis.error or "a fallback answered")
+            patience.check()
+            progress(len(answers))
+
+    progress(0)
+    async with asyncio.TaskGroup() as group:
+        for _ in range(asking.concurrency):
+            group.create_task(work())
+    return [answers[moment] for moment in trial.moments]
+
+
+def _yardsticks(trial: Trial) -> dict[str, Answers]:
+    long, short = (Verdict(side, Action.ENTER, 0.5, 2, 3) for side in Side)
+    baseline = [Baseline(trial.style.timeframe).over(one.candles) for one in trial.histories]
+    answers: list[Answers] = [
+        [long] * len(trial.moments),
+        list(Random(0).choices([long, short], k=len(trial.moments))),
+        [baseline[moment.market](moment.row) for moment in trial.moments],
+    ]
+    return dict(zip(YARDSTICKS, answers, strict=True))
+
+
+def _calls(trial: Trial, answers: Answers) -> list[Call | None]:
+    random = Random(1)
+    draws = min(max(_CHANCE_DRAWS // len(answers), 1), _MOST_DRAWS_A_CALL)
+
+    def call(moment: Moment, verdict: Verdict | None) -> Call | None:
+        if verdict is None or (made := trial.outcome(moment, verdict)) is None:
+            return None
+        elsewhere = (trial.by_chance(moment, verdict, random) for _ in range(draws))
+        chance = fmean([other.result for other in elsewhere if other] or [made.result])
+        return Call(moment.time, made.entered, made.result, chance)
+
+    return list(map(call, trial.moments, answers))

@@ -1,0 +1,145 @@
+"""Replays a grid of settings over walk-forward splits, on this machine or on a Dask cluster."""
+
+import asyncio
+import multiprocessing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import islice
+from signal import SIG_IGN, SIGINT, signal
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from daemon.replay.job import lasting_halts
+from daemon.replay.market import History
+from daemon.replay.run import Replay
+from daemon.settings.root import Settings
+from domain.errors import BadInput, Unavailable
+from domain.market.candles import WINDOW
+from domain.time import DAY, Millis, duration
+from risk.evaluation.walk_forward import Ranking, Split, Tested, divide, rank, splits_of
+
+_CONNECT_SECONDS = 10
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    threads: int
+
+
+def sweep(
+    grid: Mapping[str, Settings],
+    histories: Sequence[History],
+    splits: list[Split],
+    workers: Workers,
+    progress: Callable[[int, int], None],
+) -> Ranking:
+    pieces = [(_cut(history, split), split) for history in histories for split in splits]
+    pieces = [(history, split) for history, split in pieces if len(history.candles) > 1]
+    jobs = [(name, piece) for name in grid for piece in pieces]
+    waiting = enumerate(jobs)
+    running: dict[Future[Tested], int] = {}
+    done: dict[int, Tested] = {}
+    while len(done) < len(jobs):
+        progress(len(done), len(jobs))
+        # Only a few wait at a time, since each carries its candles.
+        for index, (name, piece) in islice(waiting, 2 * workers.threads - len(running)):
+            running[workers.executor.submit(_test, _without_secrets(grid[name]), *piece)] = index
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            done[running.pop(future)] = future.result()
+    results: dict[str, list[Tested]] = {name: [] for name in grid}
+    for index, (name, _) in enumerate(jobs):
+        results[name].append(done[index])
+    return rank(results, splits, _horizon(grid, histories))
+
+
+def plan_splits(
+    grid: Mapping[str, Settings],
+    histories: Sequence[History],
+    period: tuple[Millis, Millis],
+    count: int,
+) -> list[Split]:
+    splits = splits_of(*period, count, duration(histories[0].candles.timeframe))
+    if splits[0].boundary - splits[0].start < 2 * _horizon(grid, histories):
+        raise BadInput(
+            f"The period is too short for {count} splits: each part needs two horizons. "
+            "Give more candles, or lower --splits."
+        )
+    return splits
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Workers]:
+    # Spawned, because polars' threads do not survive a fork. Ctrl-C is this process's to handle.
+    pool = ProcessPoolExecutor(
+        count, multiprocessing.get_context("spawn"), signal, (SIGINT, SIG_IGN)
+    )
+    try:
+        yield Workers(pool, count)
+    except BrokenProcessPool:
+        raise Unavailable("A worker died, perhaps short of memory. Lower --workers.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def dask_workers(scheduler: str) -> Iterator[Workers]:
+    try:
+        dask = import_module("distributed")
+    except ImportError:
+        raise BadInput("--scheduler needs Dask. Install tribunal-trader[dask].") from None
+    try:
+        client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError as error:
+        raise BadInput(f"--scheduler: {error}. Write it like tcp://10.0.0.5:8786.") from None
+    except OSError:
+        raise Unavailable(f"No Dask scheduler answered at {scheduler}.") from None
+    with client:
+        if not (threads := sum(client.nthreads().values())):
+            raise Unavailable(f"{scheduler} has no workers. Start some with `dask worker`.")
+        try:
+            yield Workers(client.get_executor(pure=False), threads)
+        except (dask.KilledWorker, CancelledError, ImportError) as error:
+            raise Unavailable(
+                f"The cluster lost a job ({error}). Each worker needs this version of Tribunal."
+            ) from None
+
+
+def _test(settings: Settings, history: History, split: Split) -> Tested:
+    """One replay through both parts, so that the second starts with the trust the first earned."""
+    result = asyncio.run(Replay(settings, [history], split.start, split.end).run())
+    return divide(history.instrument.symbol, split, result.trades, bool(lasting_halts(result)))
+
+
+def _cut(history: History, split: Split) -> History:
+    """A job is handed its warm-up, for indicators and daily ranges, and nothing past its end."""
+    start, end, fine, verdicts = split.start, split.end, history.finer, history.verdicts
+    warm_up = WINDOW * max(DAY, duration(history.candles.timeframe))
+    return replace(
+        history,
+        candles=history.candles.since(start - warm_up).closed_by(end),
+        finer=fine and fine.since(start).closed_by(end),
+        settlements=[settled for settled in history.settlements if settled.time <= end],
+        verdicts=verdicts and {time: v for time, v in verdicts.items() if start <= time <= end},
+    )
+
+
+def _without_secrets(settings: Settings) -> Settings:
+    """Only what a replay reads is sent to a worker."""
+    sections = ("market", "paper", "risk", "exits", "costs")
+    return Settings(**{name: getattr(settings, name) for name in sections})
+
+
+def _horizon(grid: Mapping[str, Settings], histories: Sequence[History]) -> Millis:
+    candles = max(settings.style.horizon for settings in grid.values())
+    return candles * duration(histories[0].candles.timeframe)

@@ -1,0 +1,158 @@
+"""The two ways to put analysts to the test: which moments are shown, and how a call is scored."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from random import Random
+from statistics import fmean
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from msgspec.structs import replace
+
+from adapters.history.candles import read_candles
+from daemon.replay.market import History, bare_instrument
+from daemon.replay.rehearsal import at_timeframe
+from daemon.replay.run import MODEL_WARM_UP
+from daemon.settings.root import Settings
+from domain.analysis.style import Style
+from domain.analysis.verdict import AnalystId, Verdict
+from domain.errors import BadInput
+from domain.market.book import Book
+from domain.market.instrument import Side
+from domain.time import Millis, duration
+from risk.evaluation.outcomes import Made, Scorer, direction_hits, transplanted
+from risk.gate import Proposal
+from strategies.evidence.readings import Readings
+
+SHOWN, HIDDEN = 97, 3
+
+
+class Moment(NamedTuple):
+    """The close of one row of one of a trial's histories."""
+
+    time: Millis
+    market: int
+    row: int
+
+
+class Trial(Protocol):
+    """`par` is the result that is worth nothing."""
+
+    histories: Sequence[History]
+    style: Style
+    moments: list[Moment]
+    par: float
+
+    def outcome(self, moment: Moment, verdict: Verdict) -> Made | None: ...
+
+    def by_chance(self, moment: Moment, verdict: Verdict, random: Random) -> Made | None:
+        """What the same call made at a random moment."""
+
+
+class Brackets:
+    """Each call is entered at the next open, and left to its stop, target or horizon."""
+
+    par = 0.0
+
+    def __init__(
+        self,
+        settings: Settings,
+        histories: Sequence[History],
+        period: tuple[Millis, Millis],
+        files: Sequence[Sequence[History]],
+        most: int,
+    ) -> None:
+        """Up to `most` moments, spread evenly over those that all `files` have verdicts for."""
+        self.histories = histories
+        self.style = at_timeframe(settings, histories[0].candles.timeframe).style
+        self._score = Scorer(settings.risk, settings.costs)
+        self._slippage = settings.costs.slippage
+        self._analyst = AnalystId("trial", "", self.style.timeframe)
+        self._readings = [Readings(history.candles) for history in histories]
+        fit = [self._fit(market, *period) for market in range(len(histories))]
+        among = [
+            moment
+            for moments in fit
+            for moment in moments
+            if all(moment.time in (file[moment.market].verdicts or ()) for file in files)
+        ]
+        if not among:
+            raise BadInput(
+                f"There is no moment to ask about. Each needs {MODEL_WARM_UP} candles before it, "
+                f"{self.style.horizon} after it, and a line in every verdict file."
+            )
+        picks = np.linspace(0, len(among) - 1, min(most, len(among))).round().astype(int)
+        self.moments = sorted(among[pick] for pick in picks)
+        first, last = self.moments[0].time, self.moments[-1].time
+        self._pools = [[one for one in moments if first <= one.time <= last] for moments in fit]
+
+    def outcome(self, moment: Moment, verdict: Verdict) -> Made | None:
+        time, market, row = moment
+        history, reading = self.histories[market], self._readings[market][row]
+        book = Book.around(time, history.candles.open.item(row + 1), self._slippage)
+        proposal = Proposal(
+            "",
+            history.instrument,
+            time,
+            time,
+            self._analyst,
+            verdict,
+            reading,
+            self.style,
+            book,
+            history.funding_at(time),
+        )
+        return self._score(proposal, history.candles)
+
+    def by_chance(self, moment: Moment, verdict: Verdict, random: Random) -> Made | None:
+        other, readings = random.choice(self._pools[moment.market]), self._readings[moment.market]
+        return self.outcome(other, transplanted(verdict, readings[moment.row], readings[other.row]))
+
+    def _fit(self, market: int, start: Millis, end: Millis) -> list[Moment]:
+        """Those with enough candles behind them, a next open, and their whole horizon ahead."""
+        candles, length = self.histories[market].candles, duration(self.style.timeframe)
+        closes = candles.time[:-1] + length
+        last = min(end, candles.closed_at) - self.style.horizon * length
+        fit = (closes == candles.time[1:]) & (closes >= start) & (closes <= last)
+        fit[: MODEL_WARM_UP - 1] = False
+        rows = np.flatnonzero(fit).tolist()
+        return [
+            Moment(time, market, row) for time, row in zip(closes[fit].tolist(), rows, strict=True)
+        ]
+
+
+class Directions:
+    """QuantAgent's protocol: 97 candles are shown, and a side is scored on the next 3 closes."""
+
+    par = 0.5
+
+    def __init__(self, settings: Settings, files: Sequence[Path], timezone: str) -> None:
+        self.histories: Sequence[History] = [_window(file, timezone) for file in files]
+        timeframes = {history.candles.timeframe for history in self.histories}
+        if len(timeframes) != 1 or len({file.stem for file in files}) < len(files):
+            raise BadInput("Give one folder of CSV windows, all of one timeframe.")
+        self.style = replace(at_timeframe(settings, timeframes.pop()).style, horizon=HIDDEN)
+        self.moments = sorted(
+            Moment(history.candles[:SHOWN].closed_at, market, SHOWN - 1)
+            for market, history in enumerate(self.histories)
+        )
+        self._usual = {side: fmean(self._hits(m, side) for m in self.moments) for side in Side}
+
+    def outcome(self, moment: Moment, verdict: Verdict) -> Made:
+        """The protocol has no holds: a verdict's side counts, whatever its action."""
+        return Made(True, self._hits(moment, verdict.side))
+
+    def by_chance(self, moment: Moment, verdict: Verdict, random: Random) -> Made:
+        return Made(True, self._usual[verdict.side])
+
+    def _hits(self, moment: Moment, side: Side) -> float:
+        closes = self.histories[moment.market].candles.close
+        return direction_hits(side, closes[SHOWN - 1], closes[SHOWN:])
+
+
+def _window(file: Path, timezone: str) -> History:
+    candles = read_candles(file, timezone)
+    if len(candles) != SHOWN + HIDDEN:
+        raise BadInput(f"{file} has {len(candles):,} candles, and a window has {SHOWN + HIDDEN}.")
+    return History(bare_instrument(re.sub(r"[^\w-]", "-", file.stem)), candles)

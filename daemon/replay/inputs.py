@@ -1,0 +1,149 @@
+"""The files named on the command line, sorted by market into histories."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from adapters.history.series import read_settlements
+from adapters.history.source import Unreadable, quoted
+from adapters.history.times import parse_times
+from adapters.history.verdicts import read_verdicts
+from daemon.replay.market import History, bare_instrument
+from domain.analysis.verdict import Verdict
+from domain.errors import BadInput
+from domain.market.candles import Candles
+from domain.time import Millis, duration, iso
+
+_PAIR = re.compile(
+    r"(?<![A-Za-z0-9])([A-Z0-9]{2,15}?)[-_]?(FDUSD|USDT|USDC|USD|EUR|BTC|ETH)(?![A-Za-z0-9])"
+)
+_MOST_BASIS = 0.02
+
+
+def load_histories(
+    files: Sequence[Path],
+    read: Callable[[Path, str], Candles],
+    timezone: str,
+    finer: Sequence[Path] = (),
+    funding: Sequence[Path] = (),
+) -> list[History]:
+    """Each file is `FILE` or `SYMBOL=FILE`. `read` reads candles, and reports their gaps."""
+    markets: dict[str, tuple[Path, Candles]] = {}
+    for symbol, path in map(_named, files):
+        symbol = symbol or re.sub(r"[^\w-]+", "-", path.name.partition(".")[0])[:40] or "market"
+        if twin := _find(symbol, list(markets)):
+            raise BadInput(
+                f"{markets[twin][0]} and {path} are both {twin}. Join them into one file, give "
+                "the shorter candles as --finer, or name each like ETH/USDT=FILE."
+            )
+        markets[symbol] = path, read(path, timezone)
+    if len(timeframes := {candles.timeframe for _, candles in markets.values()}) > 1:
+        mixed = " and ".join(sorted(timeframes))
+        raise BadInput(f"The files mix {mixed} candles. Give one timeframe at a time.")
+    fine, funded = (dict(_paired(paths, list(markets))) for paths in (finer, funding))
+    return [
+        History(
+            bare_instrument(symbol),
+            candles,
+            _finer(fine[symbol], read(fine[symbol], timezone), candles) if symbol in fine else None,
+            read_settlements(funded[symbol], timezone) if symbol in funded else (),
+        )
+        for symbol, (_, candles) in markets.items()
+    ]
+
+
+def with_verdicts(histories: Sequence[History], path: Path, timezone: str) -> list[History]:
+    """Verdicts on other markets are left out."""
+    symbols = [history.instrument.symbol for history in histories]
+    written: defaultdict[str, dict[Millis, Verdict]] = defaultdict(dict)
+    for signal in read_verdicts(path, timezone):
+        written[signal.symbol][signal.time] = signal.verdict
+    if "" in written and len(symbols) > 1:
+        raise BadInput(f'{path}: with several markets, each line needs a "symbol".')
+    nameless = len(written) == len(symbols) == 1 and "/" not in symbols[0]
+    found: dict[str, dict[Millis, Verdict]] = {symbol: {} for symbol in symbols}
+    for name, verdicts in written.items():
+        symbol = symbols[0] if nameless or not name else _find(name, symbols)
+        for time, verdict in verdicts.items():
+            if symbol and found[symbol].setdefault(time, verdict) != verdict:
+                raise BadInput(f"{path}: {symbol} has two verdicts for {iso(time)}. Keep one.")
+    if not any(found.values()):
+        raise BadInput(
+            f"{path}: its verdicts are on {quoted(next(iter(written)))}, but the candles are "
+            f"{', '.join(symbols)}. To say which market a file is, write SYMBOL=FILE."
+        )
+    return [replace(one, verdicts=found[one.instrument.symbol]) for one in histories]
+
+
+def period_of(
+    histories: Sequence[History], start: str | None, end: str | None
+) -> tuple[Millis, Millis]:
+    """`--from` and `--to`, cut to what the candles cover."""
+    first = min(int(history.candles.time[0]) for history in histories)
+    last = max(history.candles.closed_at for history in histories)
+    since = max(first, parse_moment("--from", start) if start else 0)
+    until = min(last, parse_moment("--to", end) if end else last)
+    if since >= until:
+        raise BadInput(
+            f"Nothing lies between --from and --to: the candles cover {iso(first)} to {iso(last)}."
+        )
+    return since, until
+
+
+def parse_moment(option: str, text: str) -> Millis:
+    try:
+        return int(parse_times(pl.Series([text]), pl.Series([1]), "UTC")[0])
+    except Unreadable:
+        raise BadInput(
+            f"{option}: write {quoted(text)} like 2025-01-31 or 2025-01-31T14:00."
+        ) from None
+
+
+def _named(argument: Path) -> tuple[str, Path]:
+    """The symbol that was given or that the file's name shows, if any, and the file."""
+    symbol, equals, file = str(argument).partition("=")
+    if equals and not argument.exists() and re.fullmatch(r"\w[\w./:-]{0,59}", symbol):
+        return symbol, Path(file).expanduser()
+    pair = _PAIR.search(argument.name)
+    return (f"{pair[1]}/{pair[2]}:{pair[2]}" if pair else ""), argument
+
+
+def _find(name: str, symbols: Sequence[str]) -> str | None:
+    """BTCUSDT, btc-usdt and BTC/USDT:USDT are one market."""
+
+    def bare(symbol: str) -> str:
+        return re.sub(r"[\W_]", "", symbol.partition(":")[0]).upper()
+
+    return next((symbol for symbol in symbols if bare(symbol) == bare(name)), None)
+
+
+def _paired(files: Sequence[Path], symbols: list[str]) -> Iterator[tuple[str, Path]]:
+    taken = set()
+    for name, path in map(_named, files):
+        obvious = len(symbols) == 1 and (not name or "/" not in symbols[0])
+        symbol = symbols[0] if obvious else _find(name, symbols)
+        if symbol is None:
+            raise BadInput(
+                f"{path}: its name does not show that it belongs to {' or '.join(symbols)}. "
+                f"If it does, write {symbols[0]}={path}."
+            )
+        if symbol in taken:
+            raise BadInput(f"{path} is a second file of its kind for {symbol}. Join them into one.")
+        taken.add(symbol)
+        yield symbol, path
+
+
+def _finer(path: Path, fine: Candles, coarse: Candles) -> Candles:
+    if fine.timeframe == coarse.timeframe or duration(coarse.timeframe) % duration(fine.timeframe):
+        raise BadInput(f"{path}: {fine.timeframe} candles do not divide {coarse.timeframe} ones.")
+    _, ours, theirs = np.intersect1d(fine.time, coarse.time, True, return_indices=True)
+    if not len(ours):
+        raise BadInput(f"{path} covers none of the time that the main candles do.")
+    if np.median(abs(fine.open[ours] / coarse.open[theirs] - 1)) > _MOST_BASIS:
+        raise BadInput(f"{path}: its prices are not those of the main candles. Check the market.")
+    return fine

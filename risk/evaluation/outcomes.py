@@ -1,0 +1,54 @@
+"""What a single verdict made, with no account, limits or trust in the way."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from domain.analysis.verdict import Action, Reading, Verdict
+from domain.market.candles import Candles, Floats
+from domain.market.instrument import Side
+from domain.money import ZERO
+from domain.trading.account import Account
+from risk.gate import Gate, Proposal
+from risk.record.scoring import score_of
+from risk.record.state import result_after_costs
+from risk.record.track import TrackRecord
+from risk.settings import CostSettings, ExitSettings, RiskSettings
+
+
+class Made(NamedTuple):
+    entered: bool
+    result: float
+
+
+class Scorer:
+    """The gate's own bracket and costs, and the track record's own scoring."""
+
+    def __init__(self, risk: RiskSettings, costs: CostSettings) -> None:
+        self._gate = Gate(risk, ExitSettings(), costs, "quarter")
+        self._record = TrackRecord(risk)
+        self._account = Account(ZERO)
+
+    def __call__(self, proposal: Proposal, candles: Candles) -> Made | None:
+        """In R after costs. A call refused for its argument, such as a false claim, is no entry."""
+        # As a call to keep, it is checked and priced, but not sized.
+        unsized = replace(proposal, verdict=replace(proposal.verdict, action=Action.KEEP))
+        ruling = self._gate.judge(unsized, self._record, self._account, (), ZERO)
+        forecast = ruling.forecast
+        if forecast is None or not (score := score_of(forecast, candles, candles.closed_at)):
+            return None
+        entered = proposal.verdict.action is Action.ENTER and ruling.odds is not None
+        return Made(entered, result_after_costs(forecast, score))
+
+
+def transplanted(verdict: Verdict, made_on: Reading, moved_to: Reading) -> Verdict:
+    """The same call at another moment: its invalidation lies as many ATR from the close."""
+    if verdict.invalidation is None:
+        return verdict
+    distance = (verdict.invalidation - made_on.close) / made_on.atr
+    return replace(verdict, invalidation=moved_to.close + distance * moved_to.atr)
+
+
+def direction_hits(side: Side, last_shown: float, later: Floats) -> float:
+    """The share of later closes on the called side of the last one shown. A tie is a miss."""
+    return float((side.sign * (later - last_shown) > 0).mean())

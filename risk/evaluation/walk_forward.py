@@ -1,0 +1,98 @@
+"""Walk-forward splits, and a ranking of settings by what they made out of sample."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from domain.time import Millis
+from domain.trading.trade import Trade
+from risk.evaluation.comparison import Finding, finding_of
+from risk.evaluation.intervals import Interval, mean_interval
+
+
+class Split(Struct, frozen=True):
+    """In sample from `start` to `boundary`, and out of sample from there to `end`."""
+
+    start: Millis
+    boundary: Millis
+    end: Millis
+
+
+class Tested(Struct, frozen=True):
+    """One choice of settings on one symbol and split. `trades` has each one's time and net R."""
+
+    symbol: str
+    split: Split
+    in_sample_pnl: float
+    net_pnl: float
+    trades: list[tuple[Millis, float]]
+    halted: bool
+
+
+class Rank(Struct, frozen=True):
+    """Out of sample only. `net_r` is a trade's mean; `halted` counts runs that a breaker ended."""
+
+    name: str
+    net_pnl: float
+    by_symbol: dict[str, float]
+    by_split: list[float]
+    net_r: Interval
+    finding: Finding
+    halted: int
+
+
+class Ranking(Struct, frozen=True):
+    """The best of many flatters. `walk_forward` is what choosing would really have made: in each
+    split it follows the settings that led in sample, which `chosen` names.
+    """
+
+    splits: list[Split]
+    ranks: list[Rank]
+    chosen: list[str]
+    walk_forward: Rank
+
+
+def splits_of(start: Millis, end: Millis, count: int, candle: Millis) -> list[Split]:
+    """Equal parts of whole candles. Each but the first is tested after the one before it."""
+    candles = (end - start) // candle
+    edges = [start + candles * part // (count + 1) * candle for part in range(count + 2)]
+    return [Split(*edges[part : part + 3]) for part in range(count)]
+
+
+def divide(symbol: str, split: Split, trades: Iterable[Trade], halted: bool) -> Tested:
+    """A trade that straddles the boundary counts on neither side."""
+    before, after = 0.0, []
+    for trade in trades:
+        if trade.opened_at >= split.boundary:
+            after.append(trade)
+        elif trade.closed_at is not None and trade.closed_at <= split.boundary:
+            before += float(trade.net_pnl)
+    net_pnl = float(sum(trade.net_pnl for trade in after))
+    return Tested(symbol, split, before, net_pnl, [(t.opened_at, t.net_r) for t in after], halted)
+
+
+def rank(results: Mapping[str, Sequence[Tested]], splits: list[Split], horizon: Millis) -> Ranking:
+    def summed(name: str, tested: Sequence[Tested]) -> Rank:
+        trades = (trade for one in tested for trade in one.trades)
+        net_r = mean_interval(trades, horizon, len(results) + 1)
+        symbols = dict.fromkeys(one.symbol for one in tested)
+        return Rank(
+            name,
+            sum(one.net_pnl for one in tested),
+            {s: sum(one.net_pnl for one in tested if one.symbol == s) for s in symbols},
+            [sum(one.net_pnl for one in tested if one.split == split) for split in splits],
+            net_r,
+            finding_of((net_r, 0.0)),
+            sum(one.halted for one in tested),
+        )
+
+    def leader(split: Split) -> str:
+        return max(
+            results,
+            key=lambda name: sum(t.in_sample_pnl for t in results[name] if t.split == split),
+        )
+
+    chosen = {split: leader(split) for split in splits}
+    followed = [t for split, name in chosen.items() for t in results[name] if t.split == split]
+    ranks = sorted((summed(*item) for item in results.items()), key=lambda one: -one.net_pnl)
+    return Ranking(splits, ranks, list(chosen.values()), summed("walk-forward", followed))
