@@ -1,0 +1,142 @@
+"""What the simulated exchanges keep."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
+
+from domain.money import ZERO
+
+
+class Refused(Exception):
+    """`reason` is a key of each protocol's table of errors."""
+
+    def __init__(self, reason):
+        self.reason = reason
+
+
+class Terms(NamedTuple):
+    base: str
+    tick: Decimal
+    lot: Decimal
+    min_notional: Decimal
+    max_quantity: Decimal
+    max_market_quantity: Decimal
+
+
+def _terms(base, *numbers):
+    return Terms(base, *map(Decimal, numbers))
+
+
+_SMALL_COINS = ("SOL", "BNB", "XRP", "ADA", "LINK", "LTC", "AVAX")
+PERPETUALS = {
+    "BTCUSDT": _terms("BTC", "0.1", "0.001", "100", "1000", "120"),
+    "ETHUSDT": _terms("ETH", "0.01", "0.001", "20", "10000", "2000"),
+    "DOGEUSDT": _terms("DOGE", "0.00001", "1", "5", "300000000", "30000000"),
+    **{f"{c}USDT": _terms(c, "0.001", "0.1", "5", "1000000", "100000") for c in _SMALL_COINS},
+}
+PAIRS = {
+    "BTCUSDT": _terms("BTC", "0.01", "0.00001", "5", "9000", "100"),
+    "ETHUSDT": _terms("ETH", "0.01", "0.0001", "5", "9000", "2000"),
+    "DOGEUSDT": _terms("DOGE", "0.00001", "1", "1", "9000000", "9000000"),
+    "SHIBUSDT": _terms("SHIB", "0.00000001", "1", "1", "46116860414", "46116860414"),
+    **{f"{c}USDT": _terms(c, "0.001", "0.1", "5", "1000000", "100000") for c in _SMALL_COINS},
+}
+
+
+@dataclass
+class Key:
+    """The one API key. A demo key works only on the demo hosts, and a real one never there."""
+
+    id: str = "simulated-key-0123456789"
+    secret: str = "simulated-secret-0123456789"
+    demo: bool = False
+    valid: bool = True
+    can_trade: bool = True
+    can_withdraw: bool = False
+
+
+@dataclass
+class Order:
+    """`status` is new, filled, canceled, expired, rejected, or triggered (which has a `child`).
+
+    With a `trigger` it waits until the price rises (or falls, if not `rising`) to it.
+    An `algo` order then places a child; any other trades under its own id.
+    A quantity of zero with `reduce_only` means the whole position, whatever that is by then.
+    `kind` is the exchange's own name for the type.
+    """
+
+    symbol: str
+    side: str
+    quantity: Decimal
+    price: Decimal | None = None
+    time_in_force: str = "GTC"
+    trigger: Decimal | None = None
+    rising: bool = False
+    reduce_only: bool = False
+    algo: bool = False
+    client_id: str = ""
+    kind: str = ""
+    extra: dict = field(default_factory=dict)
+    group: int | None = None
+    id: int = 0
+    status: str = "new"
+    filled: Decimal = ZERO
+    cost: Decimal = ZERO
+    created: int = 0
+    updated: int = 0
+    triggered_at: int = 0
+    child: "Order | None" = None
+    liquidation: bool = False
+
+    @property
+    def sign(self):
+        return 1 if self.side == "buy" else -1
+
+    @property
+    def open(self):
+        return self.status == "new"
+
+    @property
+    def waiting(self):
+        return self.open and self.trigger is not None and not self.triggered_at
+
+    @property
+    def is_stop(self):
+        """Whether it triggers on a move against the position that it would close."""
+        return self.trigger is not None and self.rising == (self.side == "buy")
+
+    @property
+    def left(self):
+        return self.quantity - self.filled
+
+    @property
+    def average(self):
+        return self.cost / self.filled if self.filled else ZERO
+
+    def reached(self, price):
+        return price >= self.trigger if self.rising else price <= self.trigger
+
+
+class Fill(NamedTuple):
+    id: int
+    order: Order
+    time: int
+    price: Decimal
+    quantity: Decimal
+    fee: Decimal
+    fee_asset: str
+    maker: bool
+    realised: Decimal
+    closed: Decimal
+
+
+class Payment(NamedTuple):
+    """Funding. `amount` is positive when the account paid."""
+
+    id: int
+    symbol: str
+    time: int
+    amount: Decimal
+    rate: Decimal
+    position: Decimal
+    price: Decimal

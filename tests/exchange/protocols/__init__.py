@@ -1,0 +1,1 @@
+"""Each exchange's wire format. None of them decides what an order does."""
