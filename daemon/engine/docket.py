@@ -82,7 +82,8 @@ class Docket:
 
     def approve(self, decision_id: str, book: Book, now: Millis, out: Outbox) -> Decision:
         """The owner's yes does not replace the gate, which sits again on the fresh quote."""
-        proposal = replace(self.awaiting.pop(decision_id)[1], now=now, book=book)
+        _, first = self.awaiting.pop(decision_id)
+        proposal = replace(first, now=now, book=book, first_mid=first.book.mid)
         self._save_awaiting(out)
         decision = self._rule(proposal, self._judge(proposal), out, approved=True)
         self.file(decision, out)

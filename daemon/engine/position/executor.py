@@ -17,7 +17,7 @@ from domain.trading.trade import Trade
 ATTEMPTS = 3
 _CANCEL_AGAIN = 2 * SECOND
 _ENTRY_LIFETIME = 10 * SECOND
-_LONGEST_PAUSE = 5 * MINUTE
+_LONGEST_PAUSE = {Purpose.STOP: 8 * SECOND, Purpose.TARGET: MINUTE, Purpose.EXIT: MINUTE}
 
 
 def working(trade: Trade, purpose: Purpose) -> list[Order]:
@@ -116,7 +116,7 @@ class Executor:
         failed = failures(self._trade, purpose)
         if not failed:
             return True
-        pause: Millis = min(SECOND * 2 ** (len(failed) - 1), _LONGEST_PAUSE)
+        pause: Millis = min(SECOND * 2 ** (len(failed) - 1), _LONGEST_PAUSE[purpose])
         return self._now - failed[0].sent_at >= pause
 
     def _order(self, purpose: Purpose, quantity: Decimal, price: Decimal) -> Order:

@@ -6,19 +6,20 @@ from decimal import Decimal
 from daemon.engine.halts import RESUME, Halts
 from daemon.engine.outbox import Inspect, Outbox, Place
 from daemon.engine.position.absence import Absences
-from daemon.engine.position.executor import Executor, tradable
+from daemon.engine.position.executor import Executor, tradable, working
 from daemon.engine.position.ledger import fold, unbooked
 from daemon.engine.position.protection import Protection, demand_close
 from daemon.engine.position.reconcile import accept_venue, exit_reason, owners_coins, reconcile
 from domain.money import ZERO
 from domain.time import HOUR, MINUTE, SECOND, Millis
 from domain.trading.account import Account, Halt
-from domain.trading.order import Purpose, Statement, Status, Update
+from domain.trading.order import Order, Purpose, Statement, Status, Update
 from domain.trading.trade import Adjustment, Trade
 
 _LONGEST_BETWEEN_LOOKS = 10 * SECOND
 _MISMATCH_GRACE = 2 * MINUTE
 _LATE_FUNDING = HOUR
+_OWNERS_SALE = 8 * SECOND
 
 
 class Post:
@@ -45,7 +46,7 @@ class Post:
         self._protection = Protection(halts)
         self._revision = 0
         self._confirmed_revision = -1
-        self._in_doubt = True
+        self._doubt_until: Millis | None = 0
         self._look_at: Millis | None = 0
         self._looks = 0
         self._guarded_at: Millis = 0
@@ -126,13 +127,12 @@ class Post:
         trade = self.trade
         if trade is None:
             return
-        if self._fold(trade, update, now, out):
-            self._doubt_unasked_cancels(trade, update)
+        self._fold(trade, update, now, out)
         if crossed := [report.id for report in update.reports if report.crossed]:
             self._exit_at_crossed_level(trade, crossed, out)
         self._advance(now, out)
         over = not tradable(trade) and not any(order.working for order in trade.orders)
-        if (over or self._in_doubt) and self._look_at is not None:
+        if over and self._look_at is not None:
             self.inspect(now, out)
 
     def read(self, request: Inspect, statement: Statement | None, now: Millis, out: Outbox) -> None:
@@ -158,14 +158,15 @@ class Post:
         trade, current = self.trade, request.revision == self._revision
         if current:
             self.buying_power = statement.buying_power
-            self._in_doubt = False
+            if request.asked_at >= (self._doubt_until or 0):
+                self._doubt_until = None
         if trade is None or request.trade is not trade:
             if current:
                 self.owner_is_trading = bool(statement.position or statement.foreign_orders)
             if request.trade is not None and request.trade is self.last_trade:
                 self._book_late_funding(request.trade, statement.update, out)
             return
-        self._fold(trade, statement.update, now, out)
+        self._fold(trade, statement.update, now, out, by_statement=True)
         moved = bool(owners_coins(trade) or (statement.position and not trade.instrument.spot))
         gone = self._absences.given_up(trade, statement.update, request.asked_at, moved)
         if gone.reports:
@@ -204,15 +205,21 @@ class Post:
             )
             self._halts.impose(Halt(f"mismatch {self.symbol}", now, why, cure), out)
 
-    def _fold(self, trade: Trade, update: Update, now: Millis, out: Outbox) -> bool:
+    def _fold(
+        self, trade: Trade, update: Update, now: Millis, out: Outbox, by_statement: bool = False
+    ) -> None:
         had_position = bool(trade.fills)
+        stops = working(trade, Purpose.STOP) if trade.instrument.spot else ()
         if self.last_trade is not None and update.fills:
             old = {fill.id for fill in self.last_trade.fills}
             fills = tuple(fill for fill in update.fills if fill.id not in old)
             update = Update(update.symbol, update.reports, fills, update.payments)
         if not fold(trade, update, now, out):
-            return False
+            return
         self._touch(trade, out)
+        for stop in stops:
+            if stop.status is Status.CANCELED:
+                self._doubt_vanished_stop(stop, now, by_statement)
         if trade.fills and not had_position:
             self._account.day_entries += 1
             out.tell(
@@ -226,16 +233,13 @@ class Post:
                 stop=trade.stop,
                 target=trade.plan.target,
             )
-        return True
 
-    def _doubt_unasked_cancels(self, trade: Trade, update: Update) -> None:
-        """On spot the coins may have been sold, and a new stop would lock the owner's."""
-        if trade.instrument.spot:
-            ended = {report.id for report in update.reports if report.status is Status.CANCELED}
-            self._in_doubt |= any(
-                order.id in ended and order.purpose is Purpose.STOP and order.cancel_sent_at is None
-                for order in trade.orders
-            )
+    def _doubt_vanished_stop(self, stop: Order, now: Millis, by_statement: bool) -> None:
+        """On spot the owner may be selling our coins, and a new order would take theirs."""
+        if stop.cancel_sent_at is None:
+            self._doubt_until = now + _OWNERS_SALE
+        elif by_statement:
+            stop.cancel_sent_at = None  # Our cancel was never confirmed, so it may not be ours.
 
     def _exit_at_crossed_level(self, trade: Trade, crossed: list[str], out: Outbox) -> None:
         """The market is already beyond the level. It is never moved to get it accepted."""
@@ -249,7 +253,7 @@ class Post:
             return
         size, sent = tradable(trade), len(out.requests)
         before = (trade.keep, trade.unprotected_since)
-        if not self._in_doubt:
+        if self._doubt_until is None or not size:
             self._protection.enforce(trade, size, now, out)
             Executor(trade, now, self._random_hex, out).converge(size)
         self._protection.account_for(trade, size, now, out)
@@ -269,7 +273,7 @@ class Post:
         self._protection.account_for(trade, ZERO, now, out)
         trade.closed_at = max((fill.time for fill in trade.fills), default=now)
         trade.exit_reason = exit_reason(trade)
-        self.trade = None
+        self.trade = self._doubt_until = None
         self._revision += 1
         out.records.append(trade)
         if not trade.fills:

@@ -1,0 +1,57 @@
+"""`tribunal demo`: the daemon on a simulated market."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daemon.cli.options import Config, Json, Overrides, print_json
+from domain.errors import BadInput
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    headless: Annotated[
+        bool, typer.Option("--headless", help="No dashboard and no charts, at full speed.")
+    ] = False,
+    as_json: Json = False,
+    seed: Annotated[int, typer.Option(min=0, help="Another simulated market.")] = 1,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the state here, for `why`.")
+    ] = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Watch the whole daemon on a simulated market. No keys, no network."""
+    import asyncio
+    from tempfile import TemporaryDirectory
+
+    from daemon.demo.show import Demo
+    from daemon.logs.setup import configure_logging
+    from daemon.reports.summary import print_summary
+    from daemon.settings.load import load_settings
+
+    settings = load_settings(config, ["logs.level=error", *(overrides or ())])
+    configure_logging(settings)
+    if keep and (keep / "paper").exists():
+        raise BadInput(f"{keep} already holds state. Name a new directory.")
+
+    async def show(state: Path) -> None:
+        async with Demo(settings, state, seed, err=as_json) as demo:
+            summary = await demo.play(headless or as_json)
+            if as_json:
+                print_json(summary)
+                return
+            typer.echo()
+            print_summary(summary, "Simulated account")
+            if keep:
+                demo.narrator.say(f"\nTry: tribunal why --set state_dir={keep}")
+            if demo.url and sys.stdout.isatty():
+                demo.narrator.say(f"\nThe dashboard stays at {demo.url} until Ctrl-C.")
+                await asyncio.Event().wait()
+
+    with TemporaryDirectory(prefix="tribunal-demo-") as scratch:
+        asyncio.run(show(keep.absolute() if keep else Path(scratch)))

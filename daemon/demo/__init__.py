@@ -1,0 +1,1 @@
+"""The whole daemon on a simulated market and a fast clock."""

@@ -1,0 +1,89 @@
+"""A simulated market, rigged to tell a story: it rewards following trends, and then punishes it."""
+
+from decimal import Decimal
+
+import numpy as np
+from msgspec.structs import replace
+
+from daemon.replay.market import History, PastMarket
+from domain.market.book import Book
+from domain.market.candles import WINDOW, Candles
+from domain.market.instrument import Instrument, Settlement, Side
+from domain.market.snapshot import Print, Snapshot
+from domain.time import DAY, HOUR, MINUTE, Millis
+
+SYMBOL = "SIM/USDT:USDT"
+STEP = 15 * MINUTE
+OPENS = 20_089 * DAY
+TURNS = OPENS + 30 * DAY
+ENDS = TURNS + 40 * DAY
+
+_TICK = 0.01
+_INSTRUMENT = Instrument(
+    SYMBOL,
+    "SIM",
+    "USDT",
+    spot=False,
+    taker_fee=Decimal("0.0005"),
+    tick=Decimal(str(_TICK)),
+    lot=Decimal("0.001"),
+    min_notional=Decimal(5),
+)
+_MINUTE_NOISE = 0.001
+_MINUTE_TREND = 0.000044
+_MINUTE_PULL = 0.004
+
+
+class SimulatedMarket(PastMarket):
+    """The candles of a history, with a made-up book and trades around each price."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        minutes = _minutes(self._random)
+        eight_hourly = range(int(minutes.time[0]), ENDS, 8 * HOUR)
+        settlements = [Settlement(t, self._random.normal(5e-5, 5e-5)) for t in eight_hourly]
+        super().__init__([History(_INSTRUMENT, minutes.resample("1h"), minutes, settlements)], 0)
+        self.now = OPENS
+
+    async def book(self, symbol: str) -> Book:
+        mid = (await super().book(symbol)).mid
+        bids, asks = self._random.gamma(2, 6, (2, 50)).round(3).tolist()
+        away = _TICK * (1 + 4 * np.arange(50))
+        return Book(
+            self.now,
+            list(zip((mid - away).round(2).tolist(), bids, strict=True)),
+            list(zip((mid + away).round(2).tolist(), asks, strict=True)),
+        )
+
+    async def snapshot(self, symbol: str, timeframe: str) -> Snapshot:
+        snapshot, book = await super().snapshot(symbol, timeframe), await self.book(symbol)
+        sides = [Side.LONG if coin else Side.SHORT for coin in self._random.integers(2, size=50)]
+        prints = tuple(
+            Print(self.now - 500 * (50 - n), book.facing(side)[0][0], self._random.gamma(1), side)
+            for n, side in enumerate(sides)
+        )
+        day = snapshot.candles[-24:]
+        notes = ("This market is simulated.",)
+        volume = float(day.volume @ day.close)
+        return replace(snapshot, book=book, prints=prints, quote_volume_24h=volume, notes=notes)
+
+
+def _minutes(random: np.random.Generator) -> Candles:
+    first: Millis = OPENS - WINDOW * HOUR
+    time = np.arange(first, ENDS + HOUR, MINUTE)
+    trending = int((TURNS - first) // MINUTE)
+    moves = random.normal(0, _MINUTE_NOISE, len(time))
+    # Trends of two to four days, up and down by turns.
+    turns = np.cumsum(random.integers(2 * DAY // MINUTE, 4 * DAY // MINUTE, 100))
+    moves[:trending] += _MINUTE_TREND * (-1.0) ** turns.searchsorted(np.arange(trending))
+    # After the turn, every move away from the level is pulled back.
+    away = 0.0
+    for row in range(trending, len(time)):
+        moves[row] -= _MINUTE_PULL * away
+        away += moves[row]
+    prices = (2000 * np.exp(np.cumsum(np.append(0, moves)))).round(2)
+    opens, closes = prices[:-1].copy(), prices[1:].copy()
+    wicks = (random.exponential(_MINUTE_NOISE / 4, (2, len(time))) * opens).round(2)
+    volume = (random.gamma(3, 4, len(time)) * (1 + abs(moves) / _MINUTE_NOISE)).round(3)
+    high, low = np.maximum(opens, closes) + wicks[0], np.minimum(opens, closes) - wicks[1]
+    return Candles("1m", time, opens, high.round(2), low.round(2), closes, volume)

@@ -1,0 +1,83 @@
+"""Runs the real trader, store and paper venue through the simulated market."""
+
+import asyncio
+import secrets
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from daemon.demo.market import ENDS, OPENS, STEP, SYMBOL, TURNS, SimulatedMarket
+from daemon.demo.narrator import Narrator
+from daemon.runtime.assembly import open_trader
+from daemon.runtime.trader import Trader
+from daemon.settings.root import Settings
+from daemon.settings.sections import MarketSettings
+from daemon.state import open_store
+from domain.time import HOUR
+from risk.summary import Summary, summarise
+from strategies.baseline import Baseline
+from strategies.evidence.gather import warm_up
+
+
+class Demo(AsyncExitStack):
+    """The dashboard, if there is one, is served until the demo is left."""
+
+    def __init__(self, settings: Settings, state: Path, seed: int, err: bool) -> None:
+        super().__init__()
+        market = MarketSettings(symbols=(SYMBOL,))
+        self._settings = settings.model_copy(update={"state_dir": state, "market": market})
+        self._market = SimulatedMarket(seed)
+        self.narrator = Narrator(self._market.clock, err)
+        self.url: str | None = None
+
+    async def play(self, headless: bool) -> Summary:
+        settings, market, say = self._settings, self._market, self.narrator.say
+        say("SIMULATED market, simulated money. It shows the machinery, and proves no edge.")
+        warm_up(lambda step: say(f"Preparing {step} (compiled once, then cached)..."))
+        store = self.enter_context(open_store(settings, "paper", simulated=True))
+        analyst = Baseline("1h") if headless else _drawing_baseline(settings)
+        trader = await self.enter_async_context(
+            open_trader(
+                settings, "paper", store, market, market.clock, analyst=analyst, simulated=True
+            )
+        )
+        trader.subscribe(self.narrator)
+        await trader.poll_all()
+        if not headless:
+            from daemon.dashboard.server import serve
+
+            token = secrets.token_urlsafe(16)
+            dashboard = settings.dashboard.model_copy(update={"token": SecretStr(token)})
+            if url := await self.enter_async_context(serve(trader, store, dashboard)):
+                self.url = f"{url}#token={token}"
+                say(f"Dashboard: {self.url}")
+        say("The market trends, which suits the baseline analyst. Its trust must still be earned.")
+        for market.now in range(OPENS, ENDS + 1, STEP):
+            if market.now == TURNS:
+                say("The market stops trending. The analyst's claims stay the same.")
+            await _step(trader, market)
+        trader.tick()
+        engine = trader.engine
+        return summarise(
+            engine.account, engine.record.standings(), store.trades(), store.traded_forecasts()
+        )
+
+
+async def _step(trader: Trader, market: SimulatedMarket) -> None:
+    if market.now % HOUR == 0:
+        await trader.cycle(SYMBOL)
+    elif trader.engine.positions:
+        await trader.poll(SYMBOL)
+    else:
+        return
+    if not await trader.settle(10) and trader.fault.done():
+        trader.fault.result()
+    await asyncio.sleep(0)
+
+
+def _drawing_baseline(settings: Settings) -> Baseline:
+    from strategies.charts.render import render
+
+    return Baseline("1h", partial(render, "main", settings=settings.chart))

@@ -1,0 +1,150 @@
+"""A process's life: start, trade until told to stop, and finish the order work."""
+
+import asyncio
+import signal
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from typing import Any
+
+import structlog
+from adapters.exchange.market import ExchangeMarket
+from adapters.feeds.reader import FeedReader
+
+from adapters.store.store import Store
+from daemon.dashboard.server import serve
+from daemon.operations.operate import operate
+from daemon.runtime.assembly import open_trader, wall_clock
+from daemon.runtime.schedule import scheduled
+from daemon.runtime.trader import Trader
+from daemon.settings.root import Settings
+from domain.analysis.decision import Decision
+from domain.errors import TribunalError
+from domain.records import Instruction, Notice, Receipt, Record
+from domain.trading.account import Mode
+from strategies.baseline import Baseline
+from strategies.evidence.gather import warm_up
+
+log = structlog.get_logger()
+
+SETTLE_SECONDS = 45
+"""Long enough to outwait an unknown order, and short of systemd's patience with a stop."""
+_FEEDS_SECONDS = 10
+
+
+async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -> list[Decision]:
+    """With `once`, returns that cycle's decisions."""
+    decisions: list[Decision] = []
+
+    def collect(news: Record | Notice) -> None:
+        if isinstance(news, Decision):
+            decisions.append(news)
+
+    feeds = FeedReader(settings.feeds, wall_clock)
+    async with (
+        _market(settings, mode) as market,
+        open_trader(settings, mode, store, market, feeds=feeds) as trader,
+    ):
+        if once:
+            trader.subscribe(collect)
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with operate(trader, settings, mode, store):
+            background = [asyncio.create_task(work) for work in (_tick(trader), trader.listen())]
+            try:
+                trading = _trade(trader, settings, store, feeds, once)
+                await _until_first(trading, stop.wait(), asyncio.wait([trader.fault]))
+                trader.bar_entries()
+                settled = await trader.settle(SETTLE_SECONDS)
+            finally:
+                await _cancel(background)
+            if trader.fault.done():
+                trader.fault.result()
+            log.info("daemon.stopped", settled=settled, positions=len(trader.engine.positions))
+    return decisions
+
+
+async def flatten_stopped(settings: Settings, mode: Mode, store: Store) -> Receipt:
+    """Closes every position while no daemon runs. It needs no model."""
+    idle = Baseline(settings.style.timeframe)
+    async with (
+        _market(settings, mode) as market,
+        open_trader(settings, mode, store, market, analyst=idle, exits_only=True) as trader,
+    ):
+        await trader.poll_all()
+        receipt = await trader.instruct(Instruction("flatten", "cli"))
+        await trader.settle(SETTLE_SECONDS)
+        if left := [trade.symbol for trade in trader.engine.positions]:
+            causes = "".join(f" {ailment.cause}" for ailment in trader.overview().ailments)
+            raise TribunalError(
+                f"{', '.join(left)} could not be closed. Try again, or close it at the "
+                f"exchange.{causes}"
+            )
+    return receipt
+
+
+def _market(settings: Settings, mode: Mode) -> ExchangeMarket:
+    return ExchangeMarket(settings.exchange, wall_clock, demo=mode == "live" and settings.live.demo)
+
+
+async def _trade(
+    trader: Trader, settings: Settings, store: Store, feeds: FeedReader, once: bool
+) -> None:
+    # Open positions come before anything slow.
+    await trader.poll_all()
+    _announce(trader, once)
+    async with AsyncExitStack() as stack:
+        if not once:
+            await stack.enter_async_context(serve(trader, store, settings.dashboard))
+        if trader.parts.appointment.analyst.id.model != "baseline":
+            reading = asyncio.create_task(feeds.run())
+            stack.push_async_callback(_cancel, [reading])
+            await feeds.first_round(_FEEDS_SECONDS)
+        await asyncio.to_thread(warm_up, lambda step: log.info("kernels.loading", step=step))
+        if once:
+            await trader.score_leftovers()
+            await asyncio.gather(*map(trader.cycle, trader.engine.policy.symbols))
+        else:
+            stack.enter_context(scheduled(trader))
+            log.info("daemon.ready")
+            await asyncio.Event().wait()
+
+
+def _announce(trader: Trader, once: bool) -> None:
+    overview = trader.overview()
+    log.info(
+        "daemon.started",
+        mode=overview.mode,
+        exchange=overview.exchange,
+        symbols=list(overview.symbols),
+        analyst=str(overview.analyst),
+        equity=overview.equity,
+        positions=len(overview.positions),
+        once=once,
+    )
+    if overview.analyst.model == "baseline":
+        log.info("analyst.defaulted", reason="no model is named, so the baseline analyst runs")
+    if overview.probation:
+        log.warning("analyst.unproven", reason=overview.probation)
+
+
+async def _tick(trader: Trader) -> None:
+    while True:
+        trader.tick()
+        await asyncio.sleep(1)
+
+
+async def _until_first(*works: Coroutine[Any, Any, object]) -> None:
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        await _cancel(tasks)
+    for task in done:
+        task.result()
+
+
+async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

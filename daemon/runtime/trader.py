@@ -1,0 +1,246 @@
+"""The running daemon: cycles, polls, ticks and stream news, each supervised on its own."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+from msgspec import Struct
+
+from daemon.analysts import Appointment
+from daemon.engine.core import Engine
+from daemon.engine.events import Blocked, Event, Instructed, Priced, Reported, Tick
+from daemon.runtime.cycle import Cycle, fresh_quote
+from daemon.runtime.desk import Desk, EngineFault, Work
+from daemon.runtime.poller import Poller
+from daemon.runtime.recorder import Recorder
+from domain.money import exact
+from domain.ports import Feeds, Market, Stream, Venue
+from domain.records import Document, Instruction, Listener, Notice, Receipt, Record
+from domain.status import Overview
+from domain.time import MINUTE, SECOND, Clock, Millis, duration, last_close
+from domain.trading.account import Mode
+
+log = structlog.get_logger()
+
+OVERVIEW = "overview"
+_LATE_CANDLE_WAITS = (3.0, 10.0)
+_POLL_WITHOUT_STREAM = 10 * SECOND
+_LONGEST_TICK = 30 * SECOND
+_LONGEST_POLL = 10 * MINUTE
+
+
+class Parts(Struct, frozen=True):
+    """What differs between paper, live and the demo. `unproven` says how such an analyst fares."""
+
+    mode: Mode
+    exchange: str
+    clock: Clock
+    random_hex: Callable[[], str]
+    market: Market
+    venue: Venue
+    recorder: Recorder
+    appointment: Appointment
+    poll_interval: Millis
+    unproven: str
+    feeds: Feeds | None = None
+    stream: Stream | None = None
+    simulated: bool = False
+
+
+class Trader:
+    """A `Console`. It keeps no schedule: its owner calls `cycle`, `poll` and `tick`."""
+
+    def __init__(self, engine: Engine, parts: Parts) -> None:
+        self.engine = engine
+        self.parts = parts
+        self.fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._desk = Desk(engine, parts.venue, parts.recorder, parts.clock, self._shelter)
+        self._desk.listeners.append(self._note)
+        self._poller = Poller(self._desk, parts.market)
+        analyst = parts.appointment.analyst
+        self._cycle = Cycle(
+            self._desk, parts.market, analyst, parts.feeds, parts.random_hex, _LATE_CANDLE_WAITS
+        )
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ticked_at = self._hurried_at = parts.clock()
+        self._polled_at = dict.fromkeys(engine.posts, parts.clock())
+        self._overview_is_old = True
+
+    async def cycle(self, symbol: str) -> None:
+        """It is given up when the next candle closes, so that cycles never overlap."""
+        seconds = (self._next_close() - self.parts.clock()) / SECOND
+        try:
+            async with asyncio.timeout(seconds + _LATE_CANDLE_WAITS[0] / 2):
+                await self._supervise(self._cycle.run(symbol), "cycle", symbol)
+        except TimeoutError:
+            log.warning("cycle.overran", symbol=symbol)
+
+    async def poll(self, symbol: str) -> None:
+        await self._supervise(self._poller.poll(symbol), "poller", symbol)
+        self._polled_at[symbol] = self.parts.clock()
+        self._overview_is_old = True
+
+    async def poll_all(self) -> None:
+        await asyncio.gather(*map(self.poll, self.engine.posts))
+
+    async def score_leftovers(self) -> None:
+        """Forecasts on symbols that have left the settings, which no cycle will score."""
+        due = {symbol for symbol, _, _ in self.engine.record.due(self.parts.clock())}
+        for symbol in sorted(due.difference(self.engine.policy.symbols)):
+            await self._supervise(self._poller.score(symbol), "cycle", symbol)
+
+    def tick(self) -> None:
+        now = self._ticked_at = self.parts.clock()
+        self._react(Tick(now))
+        blind = "stream" in self._desk.health.ailments
+        if blind and now - self._hurried_at >= _POLL_WITHOUT_STREAM:
+            self._poll_positions()
+        if self._overview_is_old and not self.fault.done():
+            self._overview_is_old = False
+            self._desk.save([Document(OVERVIEW, self.overview())])
+
+    async def listen(self) -> None:
+        """Follows the venue's stream, if it has one, until cancelled."""
+        if (stream := self.parts.stream) is not None:
+            clock = self.parts.clock
+            following = stream.run(
+                lambda update: self._react(Reported(clock(), update)),
+                lambda symbol, price: self._react(Priced(clock(), symbol, exact(price))),
+                self._stream_changed,
+            )
+            await self._supervise(following, "stream")
+
+    def bar_entries(self) -> None:
+        self._react(Blocked(self.parts.clock(), "stopping", "the daemon is stopping"))
+
+    async def settle(self, seconds: float) -> bool:
+        """Sees order work through. Returns whether it finished in time."""
+        try:
+            async with asyncio.timeout(seconds):
+                self.tick()
+                while not self.fault.done() and (self._tasks or not self.engine.settled):
+                    if self._tasks:
+                        await asyncio.wait(self._tasks, timeout=1)
+                    else:
+                        await asyncio.sleep(0.25)
+                    self.tick()
+        except TimeoutError:
+            return False
+        return not self.fault.done()
+
+    async def abandon(self) -> None:
+        """Drops whatever is still in flight. The journal has it, and a restart looks it up."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def overview(self) -> Overview:
+        engine, parts = self.engine, self.parts
+        standing = engine.record.standing(parts.appointment.analyst.id)
+        others = [s for s in engine.record.standings() if s.analyst != standing.analyst]
+        held_back = engine.policy.risk.trust == "earned" and not standing.proven
+        probation = (
+            f"The analyst's record does not yet show an edge ({standing.progress:.0%} of the way, "
+            f"{standing.scored:,} forecasts scored), so {parts.unproven}."
+        )
+        return Overview(
+            parts.mode,
+            parts.simulated,
+            parts.exchange,
+            tuple(engine.policy.symbols),
+            parts.clock(),
+            engine.account,
+            tuple(engine.positions),
+            standing.analyst,
+            (standing, *others),
+            parts.appointment.spend(),
+            self._next_close(),
+            tuple(self._desk.health.ailments.values()),
+            tuple(engine.docket.awaiting),
+            probation if held_back else "",
+        )
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        self._desk.listeners.append(listener)
+        return lambda: self._desk.listeners.remove(listener)
+
+    async def instruct(self, instruction: Instruction) -> Receipt:
+        """Answers at once. Any orders go on by themselves."""
+        book = None
+        if instruction.verb == "approve" and (
+            case := self.engine.docket.named(instruction.subject)
+        ):
+            await self.poll(case.symbol)
+            book = await fresh_quote(self.parts.market, case.symbol)
+        heard: list[Record | Notice] = []
+        unsubscribe = self.subscribe(heard.append)
+        self._react(Instructed(self.parts.clock(), instruction, book))
+        unsubscribe()
+        refusal = Receipt(instruction, self.parts.clock(), False, "The engine has stopped.")
+        return next((news for news in heard if isinstance(news, Receipt)), refusal)
+
+    def making_progress(self) -> bool:
+        now = self.parts.clock()
+        polls_due = now - self.parts.poll_interval - _LONGEST_POLL
+        return (
+            not self.fault.done()
+            and now - self._ticked_at < _LONGEST_TICK
+            and min(self._polled_at.values()) > polls_due
+        )
+
+    def _next_close(self) -> Millis:
+        timeframe = self.engine.policy.style.timeframe
+        return last_close(self.parts.clock(), timeframe) + duration(timeframe)
+
+    def _note(self, news: Record | Notice) -> None:
+        self._overview_is_old = True
+        if isinstance(news, Notice):
+            getattr(log, news.level)(news.event, **news.fields)
+
+    def _stream_changed(self, trouble: str | None) -> None:
+        self._desk.health.report("stream", trouble)
+        self._poll_positions()  # What happened in the gap is not sent again.
+
+    def _poll_positions(self) -> None:
+        self._hurried_at = self.parts.clock()
+        for trade in self.engine.positions:
+            self._spawn(self.poll(trade.symbol))
+
+    def _react(self, event: Event) -> None:
+        """For callers that cannot wait, and must not be raised at."""
+        try:
+            if requests := self._desk.dispatch(event):
+                self._spawn(self._desk.perform(requests))
+        except EngineFault as fault:
+            self._fail(fault)
+
+    def _shelter(self, work: Work) -> Awaitable[None]:
+        return asyncio.shield(self._spawn(work))
+
+    def _spawn(self, work: Work) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    def _reap(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (fault := task.exception()):
+            self._fail(fault)
+
+    def _fail(self, fault: BaseException) -> None:
+        if not self.fault.done():
+            self.fault.set_exception(fault)
+
+    async def _supervise(self, work: Work, part: str, symbol: str = "") -> None:
+        """One symbol's failure stays its own. Only a fault in the engine stops the daemon."""
+        try:
+            await work
+        except EngineFault as fault:
+            self._fail(fault)
+        except Exception as trouble:
+            log.exception("task.failed", part=part, symbol=symbol)
+            self._desk.health.report(part, f"{type(trouble).__name__}; see the log", symbol)
+        else:
+            if part == "cycle":
+                self._desk.health.report(part, None, symbol)
