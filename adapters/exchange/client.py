@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from http import HTTPStatus
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,7 +35,8 @@ def open_client(
 ) -> Client:
     """A client for spot pairs or for linear perpetuals. Makes no request; the caller closes it.
 
-    Each client has its own throttle. HTTP 403 and 451 raise `RestrictedLocation`.
+    Each client has its own throttle. HTTP 403 and 451 raise `RestrictedLocation`, and an HTTP 200
+    that is not JSON raises `BadResponse`.
     """
     check_exchange(settings.id)
     config: dict[str, object] = {"timeout_on_exit": 0}
@@ -49,7 +51,7 @@ def open_client(
     if demo:
         client.enable_demo_trading(True)
     _load_only(client, spot)
-    _name_blocks(client)
+    _check_replies(client)
     if settings.base_url:
         _reroute(client, settings.base_url)
     return client
@@ -71,18 +73,23 @@ def _load_only(client: Client, spot: bool) -> None:
         if kinds := [kind for kind in loading["types"] if kind in wanted]:
             loading["types"] = kinds
             options["defaultType"] = "spot" if spot else "swap"
+    for name in options.get("marketHelperProps", ()):
+        options.setdefault(name, None)  # Sharing markets reads these, loaded or not.
     if client.id.startswith(("binance", "bybit")):
         options["fetchMargins"] = False
         client.has["fetchCurrencies"] = False
 
 
-def _name_blocks(client: Client) -> None:
-    """ccxt files a blocked region under outages or rate limits, depending on the exchange."""
+def _check_replies(client: Client) -> None:
+    """ccxt files a blocked region under outages or rate limits, and reads a web page as "none"."""
     handle_errors = client.handle_errors
 
     def handle(status: int, *reply: object) -> object:
+        _reason, _url, _method, _headers, _text, parsed, *_request = reply
         if status in _BLOCKED:
             raise ccxt.RestrictedLocation(f"HTTP {status}")
+        if status == HTTPStatus.OK and parsed is None:
+            raise ccxt.BadResponse("the reply is not JSON")
         return handle_errors(status, *reply)
 
     client.handle_errors = handle

@@ -25,7 +25,7 @@ _CAUSES = (
     (ccxt.AuthenticationError, "refused the key; check it, its permissions and its IP list"),
     (ccxt.OnMaintenance, "is down for maintenance"),
     (ccxt.NetworkError, "cannot be reached; check the network and exchange.base_url"),
-    (GARBLED, "sent a reply that cannot be read"),
+    ((ccxt.BadResponse, *GARBLED), "sent a reply that cannot be read"),
 )
 
 

@@ -1,0 +1,110 @@
+"""One symbol on one exchange: each kind of public data, in the domain's types and in coins."""
+
+from math import isfinite
+from typing import Any
+
+from adapters.exchange.candles import CandleSource
+from adapters.exchange.client import Client
+from adapters.exchange.limits import BOOK_LEVELS, PRINTS, Limits
+from adapters.exchange.terms import contract_size, instrument_of
+from domain.market.book import Book, Level
+from domain.market.candles import Candles
+from domain.market.instrument import Funding, Settlement, Side
+from domain.market.snapshot import Print
+from domain.money import exact
+from domain.time import DAY, HOUR, Clock, Millis, duration
+
+_SIDES = {"buy": Side.LONG, "sell": Side.SHORT}
+_CONTEXT_DAYS = 251 * 7
+_SHORTEST_FUNDING = HOUR
+
+
+class Listing:
+    """What exits need goes through `urgent`, whose throttle holds no snapshot's calls."""
+
+    def __init__(self, bulk: Client, urgent: Client, symbol: str, clock: Clock) -> None:
+        self.bulk, self.urgent, self._symbol, self._clock = bulk, urgent, symbol, clock
+        self.instrument = instrument_of(bulk, symbol)
+        self.candles = CandleSource(bulk, urgent, symbol, clock)
+        self._market = bulk.markets[symbol]
+        self._size = contract_size(self._market)
+        self._book_request = Limits.of(bulk, symbol).book_request
+        self._days: Candles | None = None
+
+    async def days(self) -> Candles:
+        """Enough daily candles for 250 weeks. They are asked for again only once a day closes."""
+        if not self._days or self._days.closed_at + DAY <= self._clock():
+            self._days = await self.candles.newest("1d", _CONTEXT_DAYS)
+        return self._days
+
+    async def book(self, client: Client) -> Book:
+        reply = await client.fetch_order_book(self._symbol, self._book_request)
+        bids, asks = self._levels(reply["bids"]), self._levels(reply["asks"])
+        if not bids or not asks or bids[0][0] > asks[0][0]:
+            raise ValueError("the order book is empty or crossed")
+        now = self._clock()
+        return Book(min(reply["timestamp"] or now, now), bids, asks)
+
+    async def prints(self) -> tuple[Print, ...]:
+        trades = await self.bulk.fetch_trades(self._symbol, None, PRINTS)
+        return tuple(
+            Print(
+                int(trade["timestamp"]),
+                _finite(trade["price"]),
+                self._coins(trade["amount"]),
+                _SIDES.get(trade["side"]),
+            )
+            for trade in trades[-PRINTS:]
+        )
+
+    async def quote_volume(self) -> float:
+        ticker = await self.bulk.fetch_ticker(self._symbol)
+        if ticker["quoteVolume"] is not None:
+            return _finite(ticker["quoteVolume"])
+        return self._coins(ticker["baseVolume"]) * _finite(ticker["last"])
+
+    async def open_interest(self) -> float:
+        """In coins."""
+        reply = await self.bulk.fetch_open_interest(self._symbol)
+        return self._coins(reply["openInterestAmount"])
+
+    async def funding(self) -> Funding:
+        reply = await self.bulk.fetch_funding_rate(self._symbol)
+        rate, interval = _finite(reply["fundingRate"]), reply["interval"]
+        if not interval and self.bulk.has.get("fetchFundingIntervals"):
+            # Binance lists only the symbols that it has moved off eight hours.
+            adjusted = await self.bulk.fetch_funding_intervals([self._symbol])
+            interval = adjusted.get(self._symbol, {}).get("interval")
+        return Funding(rate, duration(interval)) if interval else Funding(rate)
+
+    async def settlements(self, since: Millis) -> list[Settlement]:
+        if self.instrument.spot or not self.urgent.has.get("fetchFundingRateHistory"):
+            return []
+        now, found = self._clock(), list[Settlement]()
+        after = max(since, (self._market.get("created") or 0) - 1)
+        while not found or after + _SHORTEST_FUNDING <= now:
+            page = await self.urgent.fetch_funding_rate_history(self._symbol, after + 1)
+            rates = {row["timestamp"]: row["fundingRate"] for row in page}
+            times = sorted(time for time in rates if after < time <= now)
+            if not times:
+                break
+            found += (Settlement(time, _finite(rates[time])) for time in times)
+            after = times[-1]
+        return found
+
+    def _levels(self, levels: list[list[Any]]) -> tuple[Level, ...]:
+        return tuple(
+            (_finite(price), self._coins(amount))
+            for price, amount, *_ in levels[:BOOK_LEVELS]
+            if price > 0 and amount > 0
+        )
+
+    def _coins(self, amount: float | None) -> float:
+        amount = _finite(amount)
+        return amount if self._size == 1 else float(exact(amount) * self._size)
+
+
+def _finite(number: float | None) -> float:
+    if number is None or not isfinite(number):
+        raise ValueError("a number is missing")
+    return float(number)

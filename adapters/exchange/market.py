@@ -1,0 +1,164 @@
+"""Public data from any ccxt exchange, spot or linear perpetual, with no keys."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import ccxt.async_support as ccxt
+
+from adapters.exchange.candles import together
+from adapters.exchange.client import check_exchange, open_client
+from adapters.exchange.errors import FAILURES, explain, translated
+from adapters.exchange.limits import BOOK_LEVELS, PRINTS
+from adapters.exchange.listing import Listing
+from adapters.exchange.settings import ExchangeSettings
+from adapters.exchange.terms import check_kind, instrument_of, is_spot
+from domain.errors import BadInput, Unavailable
+from domain.market.book import Book
+from domain.market.candles import WINDOW, Candles
+from domain.market.instrument import Instrument, Settlement
+from domain.market.snapshot import Snapshot
+from domain.time import DAY, Clock, Millis, iso
+
+Part = TypeVar("Part")
+
+
+class _Clients:
+    """Two clients for one kind of market, each with its own throttle, sharing one list of terms."""
+
+    def __init__(self, settings: ExchangeSettings, spot: bool, demo: bool) -> None:
+        self.bulk = open_client(settings, spot=spot, demo=demo)
+        self.urgent = open_client(settings, spot=spot, demo=demo)
+        self.loaded_at: Millis | None = None
+        self._loading = asyncio.Lock()
+        if not self.bulk.has.get("fetchOHLCV"):
+            raise BadInput(f"{settings.id} publishes no candles. Choose another exchange.id.")
+
+    async def load(self, now: Millis) -> None:
+        """Loads the terms, unless that was done within a day."""
+        async with self._loading:
+            if self.loaded_at is None or now - self.loaded_at >= DAY:
+                with translated(self.bulk):
+                    if not await self.bulk.load_markets(reload=True):
+                        raise ValueError("no markets are listed")
+                self.urgent.set_markets_from_exchange(self.bulk)
+                self.loaded_at = now
+
+
+class ExchangeMarket:
+    """A `Market`. Use it in `async with`. It makes no request until it is asked for something."""
+
+    def __init__(self, settings: ExchangeSettings, clock: Clock, *, demo: bool = False) -> None:
+        check_exchange(settings.id)
+        self._settings, self._clock, self._demo = settings, clock, demo
+        self._clients: dict[bool, _Clients] = {}
+        self._listings: dict[str, Listing] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for clients in self._clients.values():
+            await together(clients.bulk.close(), clients.urgent.close())
+
+    async def instrument(self, symbol: str) -> Instrument:
+        return (await self._listing(symbol)).instrument
+
+    async def snapshot(self, symbol: str, timeframe: str) -> Snapshot:
+        listing = await self._listing(symbol)
+        await self._renew_terms(listing)
+        client, perpetual, notes = listing.bulk, not listing.instrument.spot, list[str]()
+
+        async def optional(name: str, fetch: Callable[[], Awaitable[Part]]) -> Part | None:
+            try:
+                return await fetch()
+            except ccxt.NotSupported:
+                notes.append(f"No {name}: {client.id} does not offer it.")
+            except (*FAILURES, BadInput) as error:
+                notes.append(f"No {name}: {explain(client, error)}")
+            return None
+
+        jobs: list[Awaitable[Any]] = [
+            listing.candles.newest(timeframe, WINDOW),
+            optional("order book", lambda: listing.book(client)),
+            optional("24-hour volume", listing.quote_volume),
+            optional("recent trades", listing.prints),
+            optional("daily or weekly candles", listing.days),
+            optional("funding rate", listing.funding) if perpetual else _nothing(),
+            optional("open interest", listing.open_interest) if perpetual else _nothing(),
+        ]
+        with translated(client):
+            candles, book, volume, prints, days, funding, interest = await together(*jobs)
+        if not candles:
+            raise Unavailable(f"{client.id} has no closed {timeframe} candles for {symbol}.")
+        return Snapshot(
+            instrument=listing.instrument,
+            taken_at=self._clock(),
+            candles=candles,
+            daily=days[-WINDOW:] if days else None,
+            weekly=(days.resample("1w") or None) if days else None,
+            book=book,
+            funding=funding,
+            quote_volume_24h=volume,
+            open_interest=interest,
+            prints=prints or (),
+            notes=(*_shortfalls(candles, book, prints), *sorted(notes)),
+        )
+
+    async def book(self, symbol: str) -> Book:
+        return await self._ask(symbol, lambda listing: listing.book(listing.urgent))
+
+    async def candles(self, symbol: str, timeframe: str, since: Millis) -> Candles:
+        return await self._ask(symbol, lambda it: it.candles.closed_since(timeframe, since))
+
+    async def path(self, symbol: str, since: Millis) -> Candles:
+        return await self._ask(symbol, lambda listing: listing.candles.path(since))
+
+    async def settlements(self, symbol: str, since: Millis) -> Sequence[Settlement]:
+        return await self._ask(symbol, lambda listing: listing.settlements(since))
+
+    async def _ask(self, symbol: str, fetch: Callable[[Listing], Awaitable[Part]]) -> Part:
+        listing = await self._listing(symbol)
+        with translated(listing.bulk):
+            return await fetch(listing)
+
+    async def _listing(self, symbol: str) -> Listing:
+        if symbol not in self._listings:
+            check_kind(symbol)
+            spot = is_spot(symbol)
+            if spot not in self._clients:
+                self._clients[spot] = _Clients(self._settings, spot, self._demo)
+            clients = self._clients[spot]
+            await clients.load(self._clock())
+            listing = Listing(clients.bulk, clients.urgent, symbol, self._clock)
+            self._listings.setdefault(symbol, listing)
+        return self._listings[symbol]
+
+    async def _renew_terms(self, listing: Listing) -> None:
+        """Exchanges change ticks and minimums. If the new ones cannot be had, the old stand."""
+        symbol = listing.instrument.symbol
+        with suppress(Unavailable):
+            await self._clients[is_spot(symbol)].load(self._clock())
+        try:
+            listing.instrument = instrument_of(listing.bulk, symbol)
+        except BadInput as delisted:
+            raise Unavailable(str(delisted)) from None
+
+
+async def _nothing() -> None:
+    return None
+
+
+def _shortfalls(
+    candles: Candles, book: Book | None, prints: Sequence[object] | None
+) -> Iterator[str]:
+    if len(candles) < WINDOW:
+        yield f"Got {len(candles)} of {WINDOW} candles."
+    if gaps := candles.gaps():
+        missing = sum(gap.missing for gap in gaps)
+        yield f"Candles missing: {missing}; the latest hole begins at {iso(gaps[-1].start)}."
+    if book and (levels := min(len(book.bids), len(book.asks))) < BOOK_LEVELS:
+        yield f"Got {levels} of {BOOK_LEVELS} book levels."
+    if prints is not None and len(prints) < PRINTS:
+        yield f"Got {len(prints)} of {PRINTS} recent trades."

@@ -1,0 +1,98 @@
+"""A symbol's terms, from ccxt's list of markets."""
+
+import re
+from decimal import Decimal
+from difflib import get_close_matches
+from typing import Any
+
+from ccxt import TICK_SIZE
+
+from adapters.exchange.client import Client
+from domain.errors import BadInput
+from domain.market.instrument import Instrument
+from domain.money import ZERO, exact
+
+_UNSTATED_FEE = 0.002
+_DERIVATIVE = re.compile(r"(?P<base>[^/]+)/(?P<quote>[^:]+):(?P<settle>[^-]+)(?P<date>-\d{6}.*)?")
+
+
+def is_spot(symbol: str) -> bool:
+    return ":" not in symbol
+
+
+def check_kind(symbol: str) -> None:
+    """Refuses, by its name alone, a contract whose profit is not linear in the price, or ends."""
+    parts = _DERIVATIVE.fullmatch(symbol.upper())
+    if parts and (parts["date"] or parts["settle"] == parts["base"]):
+        kind = "a dated contract" if parts["date"] else "an inverse contract"
+        raise _not_linear(symbol, kind, parts["base"])
+
+
+def instrument_of(client: Client, symbol: str) -> Instrument:
+    """In coins, never contracts. The client's markets must be loaded."""
+    check_kind(symbol)
+    market = client.markets.get(symbol)
+    if market is None:
+        raise BadInput(f"{client.id} does not list {symbol!r}. {_suggestion(client, symbol)}")
+    if not _is_supported(market):
+        raise _not_linear(symbol, "not a linear perpetual", market["base"])
+    if market["active"] is False:
+        raise BadInput(f"{symbol} is not trading on {client.id}. Take it out of market.symbols.")
+    size, limits = contract_size(market), market["limits"]
+    # The few exchanges that count significant digits have no fixed step.
+    steps = market["precision"] if client.precisionMode == TICK_SIZE else {}
+    # Exits are market orders, which have a lower ceiling of their own.
+    ceilings = (
+        limits["amount"].get("max"),
+        (limits.get("market") or {}).get("max"),
+        market["info"]["lotSizeFilter"].get("maxMktOrderQty") if client.id == "bybit" else None,
+        market["info"].get("maxMktSz") if client.id == "okx" and market["swap"] else None,
+    )
+    return Instrument(
+        symbol=symbol,
+        base=market["base"],
+        quote=market["quote"],
+        spot=bool(market["spot"]),
+        taker_fee=exact(_UNSTATED_FEE if market["taker"] is None else market["taker"]),
+        tick=_stated(steps.get("price")),
+        lot=_stated(steps.get("amount"), size),
+        min_quantity=_stated(limits["amount"].get("min"), size),
+        max_quantity=min((_stated(most, size) for most in ceilings if most), default=ZERO),
+        min_notional=_stated(limits["cost"].get("min")),
+    )
+
+
+def contract_size(market: dict[str, Any]) -> Decimal:
+    """The coins in one of the exchange's units."""
+    return exact(market["contractSize"] or 1)
+
+
+def _stated(limit: float | None, unit: Decimal = Decimal(1)) -> Decimal:
+    return Decimal(f"{(exact(limit or 0) * unit).normalize():f}")
+
+
+def _is_supported(market: dict[str, Any]) -> bool:
+    return bool(market["spot"] or (market["swap"] and market["linear"]))
+
+
+def _not_linear(symbol: str, kind: str, base: str) -> BadInput:
+    return BadInput(
+        f"{symbol} is {kind}. Tribunal trades spot pairs and linear perpetuals, "
+        f"such as {base}/USDT or {base}/USDT:USDT."
+    )
+
+
+def _suggestion(client: Client, symbol: str) -> str:
+    def letters(name: str) -> str:
+        return re.sub(r"\W|_", "", name.partition(":")[0].upper())
+
+    offered = {
+        letters(name): name
+        for name, market in client.markets.items()
+        if _is_supported(market) and market["active"] is not False
+    }
+    typed = letters(symbol)
+    nearest = get_close_matches(typed, offered, n=1) or get_close_matches(f"{typed}USD", offered, 1)
+    if nearest:
+        return f"Did you mean {offered[nearest[0]]}?"
+    return "Write a spot pair like BTC/USDT, and a perpetual like BTC/USDT:USDT."

@@ -1,0 +1,284 @@
+import asyncio
+import json
+from contextlib import asynccontextmanager
+from decimal import Decimal
+
+import ccxt.async_support as ccxt
+import numpy as np
+import pytest
+
+from adapters.exchange.market import ExchangeMarket
+from adapters.exchange.settings import ExchangeSettings
+from domain.errors import BadInput, Unavailable
+from domain.market.candles import Candles, Gap
+from domain.market.instrument import Funding, Side
+from domain.time import DAY, HOUR, MINUTE, last_close
+from tests.exchange.protocols.wire import Protocol
+from tests.exchange.simulator import Simulator
+from tests.support.data import recorded, recorded_candles
+
+PERPETUAL, SPOT, BTC = "BTC/USDT:USDT", "BTC/USDT", "BTCUSDT"
+SYMBOLS = {"binanceusdm": PERPETUAL, "bybit": PERPETUAL, "okx": PERPETUAL}
+SYMBOLS |= {"hyperliquid": "BTC/USDC:USDC", "binance": SPOT, "kraken": SPOT, "kucoin": SPOT}
+
+
+class Clock:
+    now = 1_767_225_600_000 + 10 * HOUR + 2000  # 2026-01-01T10:00:02Z
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """ccxt's too; and its throttle never waits."""
+    clock = Clock()
+    monkeypatch.setattr(ccxt.Exchange, "milliseconds", staticmethod(clock))
+    monkeypatch.setattr(ccxt.Exchange, "throttle", lambda *_: asyncio.sleep(0))
+    return clock
+
+
+@asynccontextmanager
+async def market_on(name, clock, **options):
+    async with (
+        Simulator(clock=clock, **options).serving() as sim,
+        ExchangeMarket(ExchangeSettings(id=name, base_url=sim.url), clock) as market,
+    ):
+        yield sim, market
+
+
+def table(candles):
+    columns = candles.time, candles.open, candles.high, candles.low, candles.close, candles.volume
+    return np.stack(columns, 1)
+
+
+def assert_rows(candles, rows):
+    assert candles.time.tolist() == rows[:, 0].tolist()
+    np.testing.assert_allclose(table(candles), rows, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "notes"),
+    [
+        ("binanceusdm", 999, ()),
+        ("binance", 999, ()),
+        ("bybit", 999, ()),
+        ("okx", 999, ()),
+        ("hyperliquid", 999, ("Got 20 of 50 book levels.", "Got 10 of 500 recent trades.")),
+        ("kraken", 719, ("Got 719 of 999 candles.",)),
+        ("kucoin", 999, ("Got 100 of 500 recent trades.",)),
+    ],
+)
+async def test_a_snapshot_holds_what_the_exchange_gives_in_coins(name, count, notes, clock):
+    symbol = SYMBOLS[name]
+    async with market_on(name, clock) as (sim, market):
+        snapshot = await market.snapshot(symbol, "1h")
+        path = await market.path(symbol, clock.now - 20 * HOUR)
+        settlements = await market.settlements(symbol, clock.now - DAY)
+        tape = sim.venue(name).tape(BTC)
+
+    assert snapshot.notes == notes
+    assert_rows(snapshot.candles, tape.candles("1h")[-count - 1 : -1])
+    assert_rows(snapshot.daily, tape.candles("1d")[-count - 1 : -1])
+    assert_rows(snapshot.weekly[-100:], tape.candles("1w")[-101:-1])
+    asks = [tuple(map(float, level)) for level in tape.levels("sell", 50)]
+    assert list(snapshot.book.asks) == (asks[:20] if name == "hyperliquid" else asks)
+    *_, price, size, sold = tape.prints(1)[0]
+    last = snapshot.prints[-1]
+    assert (last.price, last.quantity) == (float(price), float(size))
+    assert last.side is (Side.SHORT if sold else Side.LONG)
+    assert snapshot.quote_volume_24h == pytest.approx(tape.day()[4], rel=0.03)
+    assert path.timeframe == ("5m" if name == "kraken" else "1m")
+    assert_rows(path, tape.candles(path.timeframe, clock.now - 20 * HOUR - 2000))
+    if symbol == SPOT:
+        assert (snapshot.funding, snapshot.open_interest, settlements) == (None, None, [])
+    else:
+        hours = 1 if name == "hyperliquid" else 8
+        assert snapshot.funding == Funding(0.0001, hours * HOUR)
+        assert snapshot.open_interest == 80_000
+        assert [paid.rate for paid in settlements] == [0.0001] * (24 // hours)
+
+
+@pytest.mark.parametrize("name", ["binanceusdm", "bybit", "okx"])
+async def test_terms_are_in_coins_and_an_adjusted_funding_interval_is_seen(name, clock):
+    async with market_on(name, clock) as (sim, market):
+        sim.venue(name).tape(BTC).funding_hours = 4
+        snapshot = await market.snapshot(PERPETUAL, "1h")
+    terms = snapshot.instrument
+    assert (terms.tick, terms.lot) == (Decimal("0.1"), Decimal("0.001"))
+    assert (terms.min_quantity, terms.max_quantity) == (Decimal("0.001"), 120)
+    assert terms.min_notional == (0 if name == "okx" else 100)
+    assert snapshot.funding.interval == 4 * HOUR
+
+
+async def test_recorded_terms_and_candles_arrive_unchanged(clock, monkeypatch):
+    real = json.loads(recorded("exchange/binanceusdm/exchangeInfo.json").read_text())
+    monkeypatch.setattr(
+        Protocol, "envelope", lambda _, reply: real if "symbols" in reply else reply
+    )
+    async with market_on("binanceusdm", clock, recorded=True) as (_, market):
+        snapshot = await market.snapshot(PERPETUAL, "1h")
+    assert (snapshot.instrument.min_notional, snapshot.instrument.max_quantity) == (100, 120)
+    expected = table(recorded_candles("binanceusdm-BTCUSDT-1h")[-999:])
+    np.testing.assert_allclose(table(snapshot.candles)[:, 1:], expected[:, 1:], rtol=1e-9)
+    assert snapshot.notes == ()
+
+
+async def test_the_forming_candle_changes_nothing_and_a_hole_is_flagged(clock):  # D6
+    hole = last_close(clock.now, "1h") - 30 * HOUR
+    snapshots = []
+    for forming in (True, False):
+        async with market_on("binanceusdm", clock) as (sim, market):
+            venue = sim.venue("binanceusdm")
+            venue.set_price(BTC, 70_000, 60_000)
+            venue.tape(BTC).show_forming = forming
+            venue.tape(BTC).holes.append((hole, hole + HOUR))
+            snapshots.append(await market.snapshot(PERPETUAL, "1h"))
+    first, second = snapshots
+    np.testing.assert_array_equal(table(first.candles), table(second.candles))
+    assert first.candles.gaps() == [Gap(hole, 1)]
+    note = "Candles missing: 1; the latest hole begins at 2025-12-31T04:00:00Z."
+    assert first.notes == second.notes == (note,)
+
+
+async def test_later_cycles_fetch_only_new_candles_and_get_the_same_window(clock):
+    async with market_on("binanceusdm", clock) as (sim, market):
+        venue = sim.venue("binanceusdm")
+        await market.snapshot(PERPETUAL, "1h")
+        for hours, intervals in ((1, ["1h"]), (14, ["1d", "1h"])):
+            sim.calls.clear()
+            venue.set_price(BTC, 60_000 + hours)
+            clock.now += hours * HOUR
+            snapshot = await market.snapshot(PERPETUAL, "1h")
+            asked = sim.requests("klines")
+            assert sorted(call.get("interval") for call in asked) == intervals
+            assert all(call.whole("limit") < 20 for call in asked)
+            assert_rows(snapshot.candles, venue.tape(BTC).candles("1h")[-1000:-1])
+            assert_rows(snapshot.daily, venue.tape(BTC).candles("1d")[-1000:-1])
+
+
+async def test_a_hole_that_is_filled_later_and_a_candle_read_too_early_are_mended(clock):
+    async with market_on("binanceusdm", clock) as (sim, market):
+        venue = sim.venue("binanceusdm")
+        tape = venue.tape(BTC)
+        tape.holes.append((clock.now - 50 * HOUR, clock.now - 48 * HOUR))
+        await market.snapshot(PERPETUAL, "1h")
+        tape.holes.clear()
+        clock.now, sim.skew = clock.now + HOUR, -5000
+        assert (await market.snapshot(PERPETUAL, "1h")).notes == ()
+        venue.set_price(BTC, 65_000)
+        clock.now += HOUR
+        candles = (await market.snapshot(PERPETUAL, "1h")).candles
+    assert candles.close[-2] == 65_000
+
+
+async def test_a_timeframe_that_is_not_offered_is_built_from_a_shorter_one(clock):
+    async with market_on("bybit", clock) as (sim, market):
+        snapshot = await market.snapshot(PERPETUAL, "8h")
+        assert_rows(snapshot.candles, sim.venue("bybit").tape(BTC).candles("8h")[-1000:-1])
+
+
+@pytest.mark.parametrize("name", ["binanceusdm", "bybit", "okx"])
+async def test_history_pages_across_a_long_outage_and_ends_at_the_listing(name, clock):
+    time = np.arange(6000) * MINUTE
+    history = Candles("1m", time, *np.full((5, 6000), 100.0))
+    async with market_on(name, clock, history={BTC: history}) as (sim, market):
+        tape = sim.venue(name).tape(BTC)
+        tape.holes.append((clock.now - 60 * HOUR, clock.now - 26 * HOUR))
+        assert_rows(await market.candles(PERPETUAL, "1m", 0), tape.candles("1m")[:-1])
+        assert len(await market.candles(PERPETUAL, "1m", clock.now - 2000 - 3 * MINUTE)) == 3
+        assert len(await market.settlements(PERPETUAL, clock.now - 100 * DAY)) == 300
+
+
+@pytest.mark.parametrize("how", ["outage", "garbage", "drop", "rate_limit"])
+async def test_a_failed_part_is_absent_with_a_note_but_candles_are_needed(how, clock):
+    async with market_on("binanceusdm", clock) as (sim, market):
+        sim.faults.fail("any", how)
+        with pytest.raises(Unavailable, match="binanceusdm"):
+            await market.instrument(PERPETUAL)
+        sim.faults.clear()
+        for part in ("depth", "premiumIndex", "openInterest", "24hr"):
+            sim.faults.fail(part, how)
+        snapshot = await market.snapshot(PERPETUAL, "1h")
+        assert (snapshot.book, snapshot.funding, snapshot.open_interest) == (None, None, None)
+        assert [note.partition(":")[0] for note in snapshot.notes] == [
+            "No 24-hour volume",
+            "No funding rate",
+            "No open interest",
+            "No order book",
+        ]
+        sim.faults.fail("any", how)
+        for ask in (market.snapshot, market.book, market.path, market.settlements):
+            extra = {market.snapshot: ["1h"], market.book: []}.get(ask, [clock.now - HOUR])
+            with pytest.raises(Unavailable):
+                await ask(PERPETUAL, *extra)
+
+
+@pytest.mark.parametrize(("name", "how"), [("binanceusdm", "blocked"), ("bybit", "forbidden")])
+async def test_a_blocked_region_is_told_another_exchange(name, how, clock):
+    async with market_on(name, clock) as (sim, market):
+        sim.faults.fail("any", how)
+        with pytest.raises(Unavailable, match=r'this location.*exchange.id = "kraken"'):
+            await market.instrument(PERPETUAL)
+
+
+@pytest.mark.parametrize(
+    ("symbol", "message"),
+    [
+        ("BTC/USDT", "Did you mean BTC/USDT:USDT"),
+        ("ethusdt", "Did you mean ETH/USDT:USDT"),
+        ("DOGE", "Did you mean DOGE/USDT:USDT"),
+        ("BTC/USTD:USDT", "Did you mean BTC/USDT:USDT"),
+        ("BTC/USD:BTC", "an inverse contract"),
+        ("BTC/USDT:USDT-260327", "a dated contract"),
+    ],
+)
+async def test_a_symbol_that_cannot_be_traded_is_refused_with_a_cure(symbol, message, clock):
+    async with market_on("binanceusdm", clock) as (_, market):
+        with pytest.raises(BadInput, match=message):
+            await market.instrument(symbol)
+
+
+def test_an_unknown_exchange_suggests_the_nearest(clock):
+    with pytest.raises(BadInput, match="Did you mean bybit"):
+        ExchangeMarket(ExchangeSettings(id="Bibit"), clock)
+
+
+async def test_terms_are_renewed_daily_and_a_delisting_stops_the_cycle(clock):
+    async with market_on("binanceusdm", clock) as (sim, market):
+        terms = sim.venue("binanceusdm").terms
+        await market.instrument(PERPETUAL)
+        terms[BTC] = terms[BTC]._replace(min_notional=Decimal(50))
+        clock.now += DAY
+        assert (await market.snapshot(PERPETUAL, "1h")).instrument.min_notional == 50
+        del terms[BTC]
+        clock.now += DAY
+        with pytest.raises(Unavailable, match="does not list"):
+            await market.snapshot(PERPETUAL, "1h")
+
+
+async def test_what_exits_need_does_not_wait_behind_snapshots(clock, monkeypatch):
+    async with market_on("binanceusdm", clock) as (_, market):
+        await market.instrument(PERPETUAL)
+        jammed = set()
+
+        async def throttle(client, cost):
+            if not cycle_is_queued or client in jammed:
+                jammed.add(client)
+                await asyncio.Event().wait()
+
+        cycle_is_queued = False
+        monkeypatch.setattr(ccxt.Exchange, "throttle", throttle)
+        cycle = asyncio.ensure_future(market.snapshot("ETH/USDT:USDT", "1h"))
+        while not jammed:
+            await asyncio.sleep(0)
+        for _ in range(10):
+            await asyncio.sleep(0)
+        cycle_is_queued = True
+        async with asyncio.timeout(10):
+            assert (await market.book(PERPETUAL)).bids[0][0] == 60_000
+            assert len(await market.path(PERPETUAL, clock.now - 15 * MINUTE)) == 16
+            assert len(await market.candles(PERPETUAL, "1h", clock.now - HOUR)) == 1
+            assert len(await market.settlements(PERPETUAL, clock.now - 8 * HOUR)) == 1
+        assert not cycle.done()
+        cycle.cancel()
