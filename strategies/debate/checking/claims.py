@@ -8,7 +8,7 @@ from domain.money import exact
 from strategies.debate.checking import words
 from strategies.debate.checking.mentions import Lexicon
 from strategies.debate.checking.prose import statements
-from strategies.debate.checking.sheet import Sheet, agrees
+from strategies.debate.checking.sheet import Sheet, agrees, is_price
 from strategies.debate.reply import Citation
 
 _QUOTED_CHARACTERS = 200
@@ -27,7 +27,7 @@ def check_citations(citations: Iterable[Citation], sheet: Sheet) -> list[Claim]:
         quoted = exact(citation.value)
         if quoted == quoted.to_integral_value():
             quoted = quoted.to_integral_value()  # JSON's 61 arrives as 61.0.
-        true = [fact for fact in meant if agrees(quoted, fact, sheet.numbers[fact])]
+        true = [fact for fact in meant if agrees(quoted, sheet.numbers[fact], is_price(fact))]
         fact = (*true, *meant, name)[0]
         claims.append(Claim(fact, citation.value, sheet.numbers.get(fact), bool(true)))
     return claims
@@ -37,7 +37,7 @@ def check_prose(
     text: str, sheet: Sheet, source: Literal["judge", "bull", "bear", "specialist"]
 ) -> list[Claim]:
     """Only the judge's own words are what a verdict rests on. False claims come first."""
-    found = sorted(statements(text, sheet, Lexicon(sheet)), key=lambda each: each.true)
+    found = sorted(statements(text, sheet), key=lambda each: each.true)
     return [
         Claim(fact, quoted, actual, true, source == "judge", source, sentence[:_QUOTED_CHARACTERS])
         for fact, quoted, actual, true, sentence in found[:_MAX_FROM_PROSE]

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from strategies.debate.checking import vocabulary as say
 from strategies.debate.checking import words
-from strategies.debate.checking.sheet import Sheet
+from strategies.debate.checking.sheet import Sheet, is_price
 from strategies.debate.checking.words import Token
 
 _PERIOD = re.compile(r"_\d+$")
@@ -23,6 +24,19 @@ class Mention(NamedTuple):
     name: str
     facts: tuple[str, ...]
 
+    @property
+    def level(self) -> bool:
+        return self.name in say.LEVELS
+
+    @property
+    def priced(self) -> bool:
+        return self.level or is_price(self.facts[0] if self.facts else self.name)
+
+    @property
+    def traded(self) -> bool:
+        """Whether it is the market's own price."""
+        return self.facts[:1] == ("close",)
+
 
 class Lexicon:
     """Every way to name the facts on a sheet."""
@@ -32,11 +46,13 @@ class Lexicon:
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         for name in sheet.numbers:
             self._by_stem[_PERIOD.sub("", name)].append(name)
-        names = [*words.LEVELS, *self._by_stem, *words.ALIASES, *sheet.facts, sheet.asset]
-        self._names = {words.split(name): name for name in names if name}
+        names = [*say.LEVELS, *self._by_stem, *say.ALIASES, *sheet.facts]
+        self._names = {words.split(name): name for name in names}
+        for coin in (sheet.asset, *say.COINS.get(sheet.asset, ())):
+            self._names.setdefault(words.split(coin), "price")
 
-    def facts_called(self, name: str) -> tuple[str, ...]:
-        meant = words.ALIASES.get(name, "close" if name == self._sheet.asset else name).split()
+    def _facts_called(self, name: str) -> tuple[str, ...]:
+        meant = say.ALIASES.get(name, name).split()
         return tuple(
             fact
             for each in meant
@@ -51,19 +67,24 @@ class Lexicon:
         while start < len(texts):
             ends = range(min(len(texts), start + _LONGEST_NAME), start, -1)
             end = next((end for end in ends if texts[start:end] in self._names), None)
-            if end is None:
+            if end is None or _is_unit(tokens, start, end):
                 start += 1
                 continue
             name = self._names[texts[start:end]]
             if name not in self._sheet.facts and _is_period(tokens, end):
                 name, end = f"{name}_{texts[end]}", end + 1
-            found.append(Mention(start, end, name, self._facts_meant(name, texts, start)))
+            facts = self._facts_meant(name, texts, start)
+            if found and set(texts[found[-1].end : start]) - {"the"} in ({"and"}, {"/"}):
+                # In "SMA 20 and SMA 50 at 111,000 and 109,200", either may come first.
+                facts += found[-1].facts
+            if name in self._sheet.numbers or name not in self._sheet.facts:
+                found.append(Mention(start, end, name, facts))
             start = end
         return found
 
     def _facts_meant(self, name: str, texts: tuple[str, ...], start: int) -> tuple[str, ...]:
         """A timeframe just before the name picks that fact. Elsewhere, it is one more reading."""
-        own = self.facts_called(name)
+        own = self._facts_called(name)
         stems = [*own, name] if _PERIOD.search(name) else [*own, name, *map(_stem, own)]
         intervals = [_interval(text) for text in texts]
         others = [
@@ -99,7 +120,13 @@ def _stem(name: str) -> str:
 
 
 def _interval(text: str) -> str | None:
-    return text if _INTERVAL.fullmatch(text) else words.TIMEFRAMES.get(text)
+    return text if _INTERVAL.fullmatch(text) else say.TIMEFRAMES.get(text)
+
+
+def _is_unit(tokens: Sequence[Token], start: int, end: int) -> bool:
+    """In "a target 3 ATR away", ATR is what is counted."""
+    counted = start > 0 and (tokens[start - 1].number or tokens[start - 1].text in say.MULTIPLES)
+    return bool(counted) and end == start + 1 and tokens[start].text == "atr"
 
 
 def _is_period(tokens: Sequence[Token], at: int) -> bool:

@@ -36,13 +36,13 @@ def line(facts: Iterable[Fact]) -> str:
     return " ".join(f"{fact.name}={show(fact.name, fact.value)}" for fact in facts)
 
 
-def agrees(quoted: Decimal, name: str, actual: float) -> bool:
+def agrees(quoted: Decimal, actual: float, price: bool) -> bool:
     """Whether `quoted` is the value, rounded or cut at the last digit that was written.
 
     Rounding must leave something of the value: 2 is not a price of 2.4. Trailing zeros count as
     rounding only close by: 67,000 is 67,300, but 70,000 is not.
     """
-    error, size, price = abs(float(quoted) - actual), abs(actual), is_price(name)
+    error, size = abs(float(quoted) - actual), abs(actual)
     if error <= 5 * size / 10 ** (_PRICE_DIGITS if price else _OTHER_DIGITS):
         return True
     if not quoted:

@@ -1,0 +1,154 @@
+"""The English in which traders quote numbers."""
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+ALIASES = {
+    "price": "close",
+    "last price": "close",
+    "closed": "close",
+    "relative strength index": "rsi",
+    "average true range": "atr",
+    "average directional index": "adx",
+    "rate of change": "roc",
+    "chaikin money flow": "cmf",
+    "money flow index": "mfi",
+    "money flow": "cmf mfi",
+    "commodity channel index": "cci",
+    "macd": "macd macd_hist macd_signal",
+    "macd line": "macd",
+    "macd histogram": "macd_hist",
+    "histogram": "macd_hist",
+    "signal": "macd_signal kst_signal stoch_d",
+    "stoch": "stoch_k stoch_d",
+    "stochastic": "stoch_k stoch_d",
+    "stochastics": "stoch_k stoch_d",
+    "sma": "sma ema",
+    "bb": "bb_lower bb_middle bb_upper",
+    "keltner": "keltner_lower keltner_middle keltner_upper",
+    "donchian": "donchian_lower donchian_middle donchian_upper",
+    "cloud": "cloud_a cloud_b senkou_a senkou_b",
+    "value area": "value_area_low value_area_high",
+    "atr": "atr atr_pct atr_30d",
+    "obv": "obv_change obv_slope",
+    "volume": "volume quote_volume_24h volume_ratio day_volume_ratio",
+    "funding": "funding_8h_pct",
+    "funding rate": "funding_8h_pct",
+    "spread": "spread_bps",
+    "imbalance": "book_imbalance top_imbalance flow_imbalance",
+    "taker flow": "flow_imbalance",
+    "order flow": "flow_imbalance",
+    "trade flow": "flow_imbalance",
+    "z score": "zscore",
+    "standard deviation": "stddev",
+    "point of control": "volume_poc",
+    "poc": "volume_poc",
+    "channel support": "close_channel_support range_channel_support",
+    "channel resistance": "close_channel_resistance range_channel_resistance",
+    **{
+        f"{side}{rank}": f"pivot_{side}{rank} fib_pivot_{side}{rank} {level}_{rank}"
+        for side, level in (("s", "support"), ("r", "resistance"))
+        for rank in (1, 2, 3)
+    },
+}
+"""What else a fact is called. A name without its period stands for every period."""
+
+COINS = {"btc": ("bitcoin",), "eth": ("ether", "ethereum"), "sol": ("solana",)}
+TIMEFRAMES = {"daily": "1d", "day": "1d", "d": "1d", "weekly": "1w", "week": "1w"}
+
+LEVELS = _set(
+    "support supports resistance resistances high low highs lows floor ceiling swing_high "
+    "swing_low fib"
+)
+"""These may be read off the chart, and so need not be the fact of that name."""
+
+EVERYDAY = _set(
+    "volume momentum force slope ultimate open ask bid entropy skew spread imbalance signal"
+)
+"""Also plain words, so a number must follow closely to be theirs."""
+
+COPULAS = _set(
+    "is are sits sit sitting stands standing remains stays holds holding hovers hovering lies lie "
+    "rests trades trading traded closed reads reading prints printed shows showing now span spans "
+    "runs running ran"
+)
+MOVES = _set(
+    "rose risen fell fallen climbed dropped slipped slid sank sunk pushed rallied jumped moved "
+    "dipped eased cooled recovered bounced settled finished ended broke broken out"
+)
+ARRIVALS = MOVES | _set("up down back")
+VERBS = COPULAS | _set(
+    "says means suggests indicates signals confirms supports implies favours favors points warns "
+    "leaves tells keeps has"
+)
+"""Words that end in s, and yet are not things counted."""
+
+HEDGES = _set("near nearly around about roughly approximately approx almost ~ ≈ nearing")
+ABOVE = _set("above over > exceeds past")
+BELOW = _set("below under < beneath")
+FALLS = _set("negative down outflow outflows fell")
+
+LINKS = (
+    COPULAS
+    | HEDGES
+    | _set(
+        "at of = : ( @ , to just only still currently exactly equals hit reached between through"
+    )
+)
+"""The word just before a quoted value."""
+
+FILLERS = (
+    LINKS
+    | MOVES
+    | ABOVE
+    | BELOW
+    | _set(
+        "a an the its has have current latest last level levels line zone area value band bands "
+        "index oscillator retracement which already right firmly comfortably well far way overhead "
+        "nearby flat rising falling acts acting as dynamic support supports resistance strong key "
+        "higher lower positive negative elevated high low thin heavy tight wide today comes in "
+        "changing hands up down back bullish bearish neutral overbought oversold weak mere modest healthy"
+    )
+)
+"""Words between a name and a number that leave no doubt whose number it is."""
+
+PADDING = _set("the a an key first next nearest major main strong prior recent")
+ASIDES = _set("at now currently which")
+CLAUSE_ENDS = _set(", ; but while whereas although though because so and with yet — ) versus vs")
+
+CONDITIONS = _set("if unless until once when whenever should")
+UNREAL = CONDITIONS | _set(
+    "set poised would could may might will can must need needs expect expects expected want wait waiting "
+    "watch toward towards room before were cannot risk risks likely break breaks reclaim reclaims "
+    "require requires see usually typically"
+)
+"""What follows is supposed or foreseen."""
+
+NEGATIONS = _set("not never no isn hasn doesn didn nowhere approaching")
+PAST = _set("was had ago earlier yesterday previous previously peaked bottomed topped")
+HEARSAY = _set(
+    "claims claimed claim says said quotes quoted cites cited puts reports asserts misquoted misread"
+)
+DENIALS = _set("wrong false incorrect mistaken untrue misquoted invented match")
+OTHER_THINGS = _set(
+    "stop stops target targets entry invalidation profit probability chance odds confidence ratio "
+    "threshold by from than since within long short period into beyond"
+)
+"""A number after one of these is not the indicator's value."""
+
+OTHER_PRICES = _set(
+    "a an any such target entry stop invalidation limit to average push pushes take takes send "
+    "sends drive drives drag drags pull pulls lift lifts keep get"
+)
+"""A price, or a close, after one of these is not the present one."""
+
+MULTIPLES = _set("x × times twice half")
+RATES = _set("x × times bps")
+DISTANCES = _set("above below away higher lower more less from off short")
+UNITS = _set(
+    "atr atrs point points pts candle candles bar bars period periods hour hours day days week "
+    "weeks month months minute minutes r touches tests h d w sigma standard threshold mark line "
+    "midline"
+)
