@@ -91,6 +91,7 @@ class Routes:
             frame = {
                 "overview": overview,
                 "progressing": self._console.making_progress(),
+                "health": health(self._console)[1],
                 "asked": visit.asked,
                 "guard": self._guard,
             }

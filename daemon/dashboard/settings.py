@@ -1,9 +1,10 @@
 """Where the dashboard listens, and who may use it."""
 
+import re
 from ipaddress import ip_address
 from typing import Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
 from domain.settings import Section
 
@@ -18,7 +19,7 @@ class DashboardSettings(Section):
     port: int = Field(8750, ge=0, le=65535)
     """The port to listen on. If it is taken, or 0, a free one is used and logged."""
 
-    token: SecretStr | None = Field(None, min_length=16)
+    token: SecretStr | None = None
     """A password of 16 characters or more. Without one, the dashboard has no controls."""
 
     names: tuple[str, ...] = ()
@@ -27,7 +28,14 @@ class DashboardSettings(Section):
     @property
     def private(self) -> bool:
         """Whether only this machine can reach it."""
-        return is_loopback(self.host) and not self.names
+        return _is_loopback(self.host) and not self.names
+
+    @field_validator("token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        if token and not re.fullmatch(r"[!-~]{16,256}", token.get_secret_value()):
+            raise ValueError("use 16 to 256 ASCII letters, digits and symbols, with no spaces")
+        return token
 
     @model_validator(mode="after")
     def _needs_token_beyond_loopback(self) -> Self:
@@ -39,7 +47,7 @@ class DashboardSettings(Section):
         return self
 
 
-def is_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

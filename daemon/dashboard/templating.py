@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from daemon.logs.redaction import printable, redact
-from daemon.reports import status, why, wording
+from daemon.reports import why, wording
 from domain.time import DAY
 from risk.rules.catalogue import DESCRIPTIONS
 from risk.summary import edge_sentence
@@ -58,7 +58,6 @@ _TEMPLATES.globals |= {
     "along": _along,
     "why": why,
     "wording": wording,
-    "status": status,
     "edge_sentence": edge_sentence,
     "RULES": DESCRIPTIONS,
     "DAY": DAY,

@@ -139,9 +139,12 @@ def _strip(
 
 
 def _scale(low: float, high: float) -> list[float]:
-    """Zero first, so that it is the one labelled where two would collide."""
-    values = (value for value, _ in value_ticks(low, high, 6))
-    return sorted((value for value in values if low < value < high), key=abs)
+    """Two or three round values. Zero comes first, to be the one labelled if two collide."""
+    for most in (3, 5, 9):
+        values = [value for value, _ in value_ticks(low, high, most) if low < value < high]
+        if len(values) >= 2:
+            break
+    return sorted(values, key=abs)
 
 
 def _estimate(price: float) -> str:

@@ -5,6 +5,7 @@ const root = document.documentElement;
 const one = (selector) => document.querySelector(selector);
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
+if (localStorage.token) root.dataset.signedIn = "";
 
 function switchTheme() {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -33,7 +34,6 @@ function morph(old, fresh) {
 
 let refreshing = false;
 let outdated = false;
-let pressing = false;
 
 async function refresh() {
   outdated = true;
@@ -46,8 +46,7 @@ async function refresh() {
       if (response.status === 401) location.reload();
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
       const page = fresh.querySelector("#page");
-      // A button must not become another between being pressed and being released.
-      if (!page || pressing) continue;
+      if (!page) throw new Error(response.statusText);
       morph(one("#page"), page);
       document.title = fresh.title;
       root.dataset.link = "live";
@@ -81,7 +80,7 @@ function listen() {
   };
   stream.onerror = () => {
     stream.close();
-    retry(2_000);
+    retry(1_000);
   };
 }
 
@@ -101,9 +100,13 @@ function post(path, token, body) {
 
 async function signIn(token) {
   const response = await post("/session", token).catch(() => null);
-  if (response?.ok) localStorage.token = token;
-  else toast(response ? await response.text() : "Could not send that token.", false);
-  return response?.ok;
+  if (!response?.ok) {
+    toast(response ? await response.text() : "Could not send that token.", false);
+    return false;
+  }
+  localStorage.token = token;
+  root.dataset.signedIn = "";
+  return true;
 }
 
 async function signOut() {
@@ -161,9 +164,6 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   enter(event.target.querySelector("input").value.trim());
 });
-for (const name of ["pointerdown", "pointerup", "pointercancel"]) {
-  document.addEventListener(name, () => (pressing = name === "pointerdown"));
-}
 document.addEventListener("visibilitychange", listen);
 document.addEventListener("DOMContentLoaded", () => {
   if (location.hash.startsWith("#token=")) {

@@ -1,0 +1,166 @@
+"""In real Chromium."""
+
+from contextlib import asynccontextmanager
+from decimal import Decimal
+
+import pytest
+import pytest_asyncio
+from msgspec.structs import replace
+from playwright.async_api import async_playwright, expect
+
+from daemon.dashboard import live
+from domain.analysis.decision import Dossier, Fact, ModelCall, Outcome, Usage
+from domain.analysis.verdict import Claim
+from domain.records import Instruction
+from domain.status import Ailment
+from domain.trading.account import Account
+from strategies.charts.canvas import Canvas
+from tests.support.dashboard import TOKEN, dashboard, launch_chromium
+from tests.support.records import (
+    NOON,
+    SYMBOL,
+    VERDICT,
+    a_closed_trade,
+    a_decision,
+    an_open_trade,
+    an_overview,
+)
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=20_000)
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def tab():
+    async with async_playwright() as playwright:
+        browser = await launch_chromium(playwright)
+        yield await browser.new_page()
+        await browser.close()
+
+
+@pytest.fixture(autouse=True)
+def _prompt_updates(monkeypatch):
+    monkeypatch.setattr(live, "_REST_SECONDS", 0)
+
+
+@asynccontextmanager
+async def visiting(tab, store, **settings):
+    """Fails on a script error, a breach of the page's policy, or a request to any other site."""
+    faults = []
+    async with dashboard(store, **settings) as site:
+        watchers = {
+            "pageerror": lambda error: faults.append(error),
+            "console": lambda line: "Policy" in line.text and faults.append(line.text),
+            "request": lambda asked: asked.url.startswith(site.url) or faults.append(asked.url),
+        }
+        for event, watcher in watchers.items():
+            tab.on(event, watcher)
+        yield site
+        for event, watcher in watchers.items():
+            tab.remove_listener(event, watcher)
+    assert not faults
+
+
+async def test_a_page_follows_the_daemon_without_reloading_and_says_when_it_is_gone(tab, store):
+    async with visiting(tab, store) as site:
+        site.console.shown = an_overview(account=Account(Decimal(1), refusals={"ev": 7}))
+        await tab.goto(site.url + "record")
+        await tab.click("summary")
+        await expect(tab.locator("html")).to_have_attribute("data-link", "live")
+
+        site.console.shown = an_overview(account=Account(Decimal(1), refusals={"ev": 8}))
+        site.console.tell(a_decision())
+
+        await expect(tab.locator(".bars b")).to_have_text("8")
+        assert await tab.locator("details[open]").count() == 1
+        await expect(tab.get_by_role("alert")).to_be_hidden()
+
+    await expect(tab.get_by_role("alert")).to_contain_text("No news from the daemon")
+    await expect(tab.get_by_text("Running")).to_be_hidden()
+
+
+async def test_controls_ask_for_the_token_once_and_confirm_what_moves_money(tab, store):
+    store.commit([a_decision("d2", outcome=Outcome.AWAITING)])
+    dialog, toast = tab.locator("dialog"), tab.locator("#toast")
+    async with visiting(tab, store, token=TOKEN) as site:
+        site.console.shown = an_overview(positions=(an_open_trade(),), awaiting=("d2",))
+        await tab.goto(site.url)
+        for token, answer in ("wrong", "not the dashboard's token"), (TOKEN, "Did pause."):
+            await tab.click("[data-verb=pause]")
+            await dialog.locator("input").fill(token)
+            await tab.keyboard.press("Enter")
+            await expect(toast).to_contain_text(answer)
+
+        await tab.click("[data-verb=flatten]")
+        await tab.keyboard.press("Enter")  # Cancel has the focus.
+        site.console.shown.account.paused = True
+        site.console.tell(a_decision())
+        for verb in ("resume", "close", "approve", "flatten"):
+            await tab.click(f"[data-verb={verb}]")
+            await dialog.locator("[value=yes]").click()
+            await expect(toast).to_have_text(f"Did {verb}.")
+
+    subjects = {"pause": "", "resume": "", "close": SYMBOL, "approve": "d2", "flatten": ""}
+    assert site.console.instructions == [
+        Instruction(verb, "dashboard", subject) for verb, subject in subjects.items()
+    ]
+
+
+async def test_a_remote_browser_signs_in_by_form_or_by_link(tab, store):
+    await tab.context.clear_cookies()
+    async with visiting(tab, store, token=TOKEN, names=["bot.example"]) as site:
+        await tab.goto(site.url + "trades")
+        await tab.fill("input", TOKEN)
+        await tab.click("button")
+        await expect(tab.locator("h1")).to_have_text("Trades")
+        await tab.click("#sign-out")
+        await expect(tab.locator("#sign-in")).to_be_visible()
+
+        await tab.goto(f"{site.url}#token={TOKEN}")
+
+        await expect(tab.locator("h1")).to_have_text("Overview")
+        assert tab.url == site.url
+
+
+async def test_outside_text_stays_text_and_every_page_fits_a_phone(tab, store):
+    odd = "\"'><u id=planted>{{ 7*7 }}" + "W" * 80
+    claims = (Claim(odd, 1, None, False),)
+    verdict = replace(VERDICT, bull=odd, bear=odd, reasoning=odd, claims=claims)
+    call = ModelCall(odd, odd, odd, odd, Usage())
+    charts = {"main": Canvas().png()}
+    dossier = Dossier("d1", NOON, (Fact(odd, odd, odd),), (odd,), odd, (call,), charts)
+    store.commit([a_decision(symbol=odd, verdict=verdict), dossier, a_closed_trade("d1", odd)])
+    await tab.set_viewport_size({"width": 360, "height": 740})
+    async with visiting(tab, store, token=TOKEN) as site:
+        site.console.shown = an_overview(
+            symbols=(SYMBOL, odd),
+            positions=(an_open_trade("d2", odd),),
+            ailments=(Ailment("model", NOON, odd),),
+        )
+        for path in ("", "decisions", "trades", "record", "decisions/d1"):
+            await tab.goto(site.url + path)
+
+            assert await tab.locator("#planted").count() == 0, path
+            assert await tab.evaluate("document.documentElement.scrollWidth") == 360, path
+
+        assert await tab.locator(".case.good p").inner_text() == odd
+        assert await tab.locator(".chart img").evaluate("image => image.naturalWidth") == 1920
+
+
+async def test_bull_and_bear_stand_side_by_side_in_the_theme_last_chosen(tab, store):
+    def background():
+        return tab.evaluate("getComputedStyle(document.body).backgroundColor")
+
+    store.commit([a_decision()])
+    await tab.set_viewport_size({"width": 1280, "height": 800})
+    await tab.emulate_media(color_scheme="dark")
+    async with visiting(tab, store) as site:
+        await tab.goto(site.url + "decisions/d1")
+        bull, bear = [await tab.locator(f".case.{tone}").bounding_box() for tone in ("good", "bad")]
+        dark = await background()
+        await tab.click("#theme")
+        await tab.reload()
+
+        assert (dark, await background()) == ("rgb(11, 14, 20)", "rgb(245, 246, 249)")
+        assert bull["y"] == bear["y"]
+        assert bull["x"] + bull["width"] < bear["x"]

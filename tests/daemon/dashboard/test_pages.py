@@ -1,0 +1,239 @@
+import asyncio
+import re
+import threading
+from decimal import Decimal
+from html import unescape
+from math import inf, nan
+
+import pytest
+from msgspec.structs import replace
+
+from daemon.dashboard import routes
+from daemon.logs import redaction
+from daemon.reports.why import arithmetic_rows
+from domain.analysis.decision import Check, Dossier, Outcome
+from domain.analysis.forecast import CalibrationBin, Standing
+from domain.analysis.verdict import AnalystId, Claim
+from domain.errors import StorageFailed
+from domain.records import TrustPoint
+from domain.status import Ailment, Spend
+from domain.time import DAY, HOUR, MINUTE
+from domain.trading.account import Account, Halt
+from tests.support.dashboard import TOKEN, dashboard
+from tests.support.records import (
+    ANALYST,
+    NOON,
+    VERDICT,
+    a_closed_trade,
+    a_decision,
+    a_forecast,
+    a_score,
+    an_open_trade,
+    an_overview,
+)
+
+
+@pytest.fixture
+async def site(store):
+    async with dashboard(store, token=TOKEN) as running:
+        yield running
+
+
+async def source(site, path, status=200):
+    response = await site.client.get(path, headers={"Accept": "text/html"})
+    assert response.status == status
+    return await response.text()
+
+
+async def read(site, path, status=200):
+    """The page's words."""
+    return " ".join(unescape(re.sub("<[^>]*>", " ", await source(site, path, status))).split())
+
+
+async def test_a_new_account_has_every_page(site):
+    site.console.shown = an_overview(standings=(), account=Account(Decimal(0)))
+
+    assert "The first comes when the next candle closes" in await read(site, "/")
+    assert "No decision has been made yet" in await read(site, "/decisions")
+    assert "No forecast has been made yet" in await read(site, "/record")
+    assert "No trade has closed yet" in await read(site, "/trades")
+
+
+async def test_the_overview_shows_equity_positions_the_next_cycle_and_spend(site):
+    site.console.shown = an_overview(positions=(an_open_trade(),))
+
+    page = await read(site, "/")
+
+    for expected in (
+        "paper",
+        "Running",
+        "10,001.90 USDT",
+        "Stop 96 Invalidation 97 Entry 100 Now 101 Target 106",
+        "Next cycle in 60 min",
+        "$0.25 9,000 tokens",
+    ):
+        assert expected in page
+
+
+async def test_yesterdays_profit_and_spend_are_not_shown_as_todays(site):
+    day = NOON // DAY - 1
+    account = Account(Decimal(10_000), day=day, day_pnl=Decimal(55))
+    site.console.shown = an_overview(account=account, spend=Spend(day, Decimal(3), 9))
+
+    page = await read(site, "/")
+
+    assert "Closed today +0.00" in page
+    assert "Model spend today $0.00" in page
+
+
+HALTED = Account(Decimal(1), halts={"drawdown": Halt("drawdown", NOON, "Fell 20%", "Resume.")})
+
+
+@pytest.mark.parametrize(
+    ("changes", "state", "told"),
+    [
+        ({"account": HALTED}, "Halted", "Fell 20%. Resume."),
+        ({"account": Account(Decimal(1), paused=True)}, "Paused", "Entries are paused"),
+        ({"ailments": (Ailment("model", NOON - HOUR, "HTTP 500"),)}, "Degraded", "Model failing"),
+        (
+            {"positions": (an_open_trade(unprotected_since=NOON - 5 * MINUTE),)},
+            "No stop",
+            "unprotected for 5 min",
+        ),
+    ],
+)
+async def test_trouble_shows_on_every_page_and_is_explained_on_the_first(
+    site, changes, state, told
+):
+    site.console.shown = an_overview(**changes)
+
+    assert f"Trades {state} " in await read(site, "/record")
+    assert told.lower() in (await read(site, "/")).lower()
+
+
+async def test_a_stalled_engine_fails_the_page_the_health_check_and_the_metrics(site):
+    assert (await site.client.get("/healthz")).status == 200
+
+    site.console.progressing = False
+
+    assert "Stalled" in await read(site, "/")
+    assert '"poller":false' in await source(site, "/healthz", 503)
+    assert "tribunal_healthy 0.0" in await source(site, "/metrics")
+
+
+async def test_a_decision_shows_the_debate_the_arithmetic_the_orders_and_the_ending(site):
+    claims = (Claim("rsi_14", 61, 61.2, True), Claim("adx_14", 40, 18, False))
+    decision = a_decision(verdict=replace(VERDICT, claims=claims))
+    dossier = Dossier("d1", NOON, charts={"main": b"PNG"})
+    site.store.commit([decision, dossier, a_forecast(score=a_score()), a_closed_trade()])
+
+    page, markup = await read(site, "/decisions/d1"), await source(site, "/decisions/d1")
+
+    assert "The bull Higher lows. The bear Thin volume." in page
+    assert re.findall(r'aria-label="(true|false)"', markup) == ["true", "false"]
+    assert all(row.text in page for row in arithmetic_rows(decision.odds))
+    assert "buy 2 at 100" in page
+    assert "reached its target at 106: +11.79 USDT" in page
+    [picture] = re.findall(r'<img src="(/decisions[^"]*)', markup)
+    assert await source(site, picture) == "PNG"
+
+
+async def test_a_decision_with_no_verdict_or_with_unknown_numbers_is_still_explained(site):
+    bare = {"verdict": None, "reading": None, "odds": None, "checks": ()}
+    odd = (Check("atr", False, nan, inf),)
+    site.store.commit(
+        [
+            a_decision("a", outcome=Outcome.ERROR, detail="timed out", **bare),
+            a_decision("b", outcome=Outcome.REFUSED, rule="atr", odds=None, checks=odd),
+            an_open_trade("b", fills=[]),
+        ]
+    )
+
+    assert "the analysis failed: timed out" in await read(site, "/decisions/a")
+    assert "unknown against no limit" in await read(site, "/decisions/b")
+    assert "timed out" in await read(site, "/decisions")
+
+
+async def test_what_is_not_kept_is_not_found(site):
+    site.store.commit([a_decision()])
+
+    for path in ("/decisions/d2", "/decisions/%00", "/decisions/d1/main.png", "/nowhere"):
+        assert "nothing at this address" in await read(site, path, 404)
+
+
+@pytest.mark.parametrize("path", ["/decisions", "/trades"])
+async def test_paging_reaches_every_row_of_a_filter_once(site, path):
+    for row in range(130):
+        id, symbol = f"d{row:03}", "ETH/USDT" if row % 10 else "BTC/USDT"
+        site.store.commit([a_decision(id, symbol=symbol), a_closed_trade(id, symbol)])
+
+    seen, links = [], [f"{path}?symbol=ETH%2FUSDT"]
+    while links:
+        page = await source(site, unescape(links[0]))
+        seen += re.findall(r'href="/decisions/(d\d+)"', page)
+        links = re.findall(r'href="([^"]*)">Older', page)
+
+    assert seen == [f"d{row:03}" for row in reversed(range(130)) if row % 10]
+
+
+async def test_the_record_shows_each_analysts_trust_calibration_regret_and_refusals(site):
+    other = AnalystId("old&seer", "cd34", "4h")
+    bands = (CalibrationBin(30, 0.62, 0.45, 0.4),)
+    site.console.shown = an_overview(
+        account=Account(Decimal(1), refusals={"spread": 2, "ev": 1234}),
+        standings=(
+            Standing(ANALYST, 0.5, 1.2, 30, regret_r=2.5, missed=3, calibration=bands),
+            Standing(other, 0.07, 3),
+        ),
+    )
+    site.store.commit([TrustPoint(ANALYST, NOON - DAY, 0.31), TrustPoint(other, NOON - DAY, 0.99)])
+
+    page = await read(site, "/record")
+
+    assert "Trust 0.31" in page
+    assert "Trust 0.99" not in page
+    assert "30 forecasts claimed 62.0%, and realised 45.0%" in page
+    assert "+2.50 R passed up in 3 holds" in page
+    assert "ev 1,234 spread 2" in page
+    link = re.findall(r'href="(/record\?[^"]*)', await source(site, "/record"))[1]
+    assert "Trust 0.99" in await read(site, unescape(link))
+
+
+async def test_no_secret_is_shown_even_where_escaping_would_disguise_it(site, monkeypatch):
+    monkeypatch.setattr(redaction, "_secrets", [])
+    redaction.conceal(["k&y<1234>"])
+    site.console.shown = an_overview(ailments=(Ailment("venue", NOON, "refused k&y<1234>"),))
+
+    assert "refused [redacted]" in await read(site, "/")
+
+
+async def test_positions_and_controls_outlast_a_failing_store(site, monkeypatch):
+    def fail(_):
+        raise StorageFailed("The disk failed.")
+
+    monkeypatch.setattr(site.store, "_rows", fail)
+    site.console.shown = an_overview(positions=(an_open_trade(),))
+
+    page = await read(site, "/")
+
+    assert all(words in page for words in ("The disk failed.", "Flatten", "Stop 96"))
+    assert "The disk failed." in await read(site, "/trades", 503)
+
+
+async def test_a_stuck_store_holds_up_neither_the_loop_nor_a_growing_queue(site, monkeypatch):
+    entered, release = threading.Event(), threading.Event()
+
+    def stuck(_):
+        entered.set()
+        assert release.wait(10)
+        return []
+
+    monkeypatch.setattr(site.store, "_rows", stuck)
+    monkeypatch.setattr(routes, "MAX_WAITING", 1)
+    page = asyncio.create_task(read(site, "/trades"))
+    await asyncio.to_thread(entered.wait)
+
+    await source(site, "/healthz")
+    await source(site, "/trades", 429)
+    release.set()
+    assert "No trade" in await page
