@@ -28,7 +28,7 @@ _YEAR_FIRST = re.compile(
 
 def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
     """`timezone` applies only to times that do not say where they are."""
-    check_timezone(timezone)
+    _check_timezone(timezone)
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
         times = cells.dt.cast_time_unit("ms").to_physical()
     elif cells.dtype in (pl.Datetime, pl.Date):
@@ -46,7 +46,17 @@ def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
     return times
 
 
-def check_timezone(timezone: str) -> None:
+def parse_moment(option: str, text: str) -> Millis:
+    """A time on the command line, in UTC unless it says otherwise."""
+    try:
+        return int(parse_times(pl.Series([text]), pl.Series([1]), "UTC")[0])
+    except Unreadable:
+        raise BadInput(
+            f"{option}: write {quoted(text)} like 2025-01-31 or 2025-01-31T14:00."
+        ) from None
+
+
+def _check_timezone(timezone: str) -> None:
     if _fixed_offset(timezone) is None and timezone not in available_timezones():
         raise BadInput(
             f"{quoted(timezone)} is not a time zone. Write it like America/New_York or +02:00."

@@ -1,16 +1,74 @@
 """`tribunal data`: fetch history, and put files into one form."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from daemon.cli import past
 from daemon.cli.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.options import Config, Overrides
+from domain.errors import BadInput
 
 if TYPE_CHECKING:
     from domain.market.candles import Candles
 
 app = typer.Typer(name="data", help="Fetch and convert history.", no_args_is_help=True)
+
+
+_CANDLES_BY_DEFAULT = 10_000
+
+
+@app.command()
+def download(
+    symbols: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SYMBOL]...", help="Like BTC/USDT:USDT. Default: market.symbols."),
+    ] = None,
+    timeframe: Annotated[
+        str | None, typer.Option(metavar="1h", help="Default: the style's.")
+    ] = None,
+    start: past.Start = None,
+    end: past.End = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to keep them in.")] = Path(
+        "data"
+    ),
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Fetch candles and funding from exchange.id. Run it again to resume, or to catch up.
+
+    Without --from, it fetches the newest 10,000 candles.
+    """
+    import asyncio
+
+    from adapters.history.candles import irregularities
+    from adapters.history.download import download
+    from adapters.history.times import parse_moment
+    from daemon.settings.load import load_settings
+    from domain.time import duration, to_millis
+
+    chosen = [f"market.symbols={','.join(symbols)}"] if symbols else []
+    chosen += [f"market.timeframe={timeframe}"] if timeframe else []
+    settings = load_settings(config, [*(overrides or ()), *chosen])
+    past.log_trouble_only(settings)
+    timeframe, now = settings.style.timeframe, to_millis(datetime.now(UTC))
+    until = min(now, parse_moment("--to", end) if end else now)
+    usual = max(0, until - _CANDLES_BY_DEFAULT * duration(timeframe))
+    since = parse_moment("--from", start) if start else usual
+    if until - since < 2 * duration(timeframe):
+        raise BadInput(f"Fewer than two {timeframe} candles have closed between --from and --to.")
+    for symbol in settings.market.symbols:
+        with past.progress_bar("Downloading") as progress:
+            got = asyncio.run(
+                download(settings.exchange, symbol, timeframe, (since, until), out, progress)
+            )
+        typer.echo(
+            "; ".join([f"{got.candle_file}: {_extent(got.candles)}", *irregularities(got.candles)])
+        )
+        if got.funding_file:
+            typer.echo(f"{got.funding_file}: {got.settlements:,} funding rates")
 
 
 @app.command()

@@ -27,7 +27,7 @@ from daemon.settings.root import Settings
 from domain.errors import BadInput, Unavailable
 from domain.market.candles import WINDOW
 from domain.time import DAY, Millis, duration
-from risk.evaluation.walk_forward import Ranking, Split, Tested, divide, rank, splits_of
+from risk.evaluation.walk_forward import Ranking, Run, Split, divide, rank, splits_of
 
 _CONNECT_SECONDS = 10
 
@@ -48,8 +48,8 @@ def sweep(
     pieces = [(history, split) for history, split in pieces if len(history.candles) > 1]
     jobs = [(name, piece) for name in grid for piece in pieces]
     waiting = enumerate(jobs)
-    running: dict[Future[Tested], int] = {}
-    done: dict[int, Tested] = {}
+    running: dict[Future[Run], int] = {}
+    done: dict[int, Run] = {}
     while len(done) < len(jobs):
         progress(len(done), len(jobs))
         # Only a few wait at a time, since each carries its candles.
@@ -57,7 +57,7 @@ def sweep(
             running[workers.executor.submit(_test, _without_secrets(grid[name]), *piece)] = index
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             done[running.pop(future)] = future.result()
-    results: dict[str, list[Tested]] = {name: [] for name in grid}
+    results: dict[str, list[Run]] = {name: [] for name in grid}
     for index, (name, _) in enumerate(jobs):
         results[name].append(done[index])
     return rank(results, splits, _horizon(grid, histories))
@@ -115,7 +115,7 @@ def dask_workers(scheduler: str) -> Iterator[Workers]:
             ) from None
 
 
-def _test(settings: Settings, history: History, split: Split) -> Tested:
+def _test(settings: Settings, history: History, split: Split) -> Run:
     """One replay through both parts, so that the second starts with the trust the first earned."""
     result = asyncio.run(Replay(settings, [history], split.start, split.end).run())
     return divide(history.instrument.symbol, split, result.trades, bool(lasting_halts(result)))

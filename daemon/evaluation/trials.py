@@ -155,4 +155,5 @@ def _window(file: Path, timezone: str) -> History:
     candles = read_candles(file, timezone)
     if len(candles) != SHOWN + HIDDEN:
         raise BadInput(f"{file} has {len(candles):,} candles, and a window has {SHOWN + HIDDEN}.")
-    return History(bare_instrument(re.sub(r"[^\w-]", "-", file.stem)), candles)
+    name = re.sub(r"[^\w-]", "-", file.stem)  # Such as BTC_4h_1.
+    return History(replace(bare_instrument(name), base=name.partition("_")[0]), candles)

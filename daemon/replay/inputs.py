@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
 from adapters.history.series import read_settlements
-from adapters.history.source import Unreadable, quoted
-from adapters.history.times import parse_times
+from adapters.history.source import quoted
+from adapters.history.times import parse_moment
 from adapters.history.verdicts import read_verdicts
 from daemon.replay.market import History, bare_instrument
 from domain.analysis.verdict import Verdict
@@ -93,15 +92,6 @@ def period_of(
             f"Nothing lies between --from and --to: the candles cover {iso(first)} to {iso(last)}."
         )
     return since, until
-
-
-def parse_moment(option: str, text: str) -> Millis:
-    try:
-        return int(parse_times(pl.Series([text]), pl.Series([1]), "UTC")[0])
-    except Unreadable:
-        raise BadInput(
-            f"{option}: write {quoted(text)} like 2025-01-31 or 2025-01-31T14:00."
-        ) from None
 
 
 def _named(argument: Path) -> tuple[str, Path]:

@@ -18,7 +18,7 @@ class Split(Struct, frozen=True):
     end: Millis
 
 
-class Tested(Struct, frozen=True):
+class Run(Struct, frozen=True):
     """One choice of settings on one symbol and split. `trades` has each one's time and net R."""
 
     symbol: str
@@ -59,7 +59,7 @@ def splits_of(start: Millis, end: Millis, count: int, candle: Millis) -> list[Sp
     return [Split(*edges[part : part + 3]) for part in range(count)]
 
 
-def divide(symbol: str, split: Split, trades: Iterable[Trade], halted: bool) -> Tested:
+def divide(symbol: str, split: Split, trades: Iterable[Trade], halted: bool) -> Run:
     """A trade that straddles the boundary counts on neither side."""
     before, after = 0.0, []
     for trade in trades:
@@ -68,22 +68,22 @@ def divide(symbol: str, split: Split, trades: Iterable[Trade], halted: bool) -> 
         elif trade.closed_at is not None and trade.closed_at <= split.boundary:
             before += float(trade.net_pnl)
     net_pnl = float(sum(trade.net_pnl for trade in after))
-    return Tested(symbol, split, before, net_pnl, [(t.opened_at, t.net_r) for t in after], halted)
+    return Run(symbol, split, before, net_pnl, [(t.opened_at, t.net_r) for t in after], halted)
 
 
-def rank(results: Mapping[str, Sequence[Tested]], splits: list[Split], horizon: Millis) -> Ranking:
-    def summed(name: str, tested: Sequence[Tested]) -> Rank:
-        trades = (trade for one in tested for trade in one.trades)
+def rank(results: Mapping[str, Sequence[Run]], splits: list[Split], horizon: Millis) -> Ranking:
+    def summed(name: str, runs: Sequence[Run]) -> Rank:
+        trades = (trade for one in runs for trade in one.trades)
         net_r = mean_interval(trades, horizon, len(results) + 1)
-        symbols = dict.fromkeys(one.symbol for one in tested)
+        symbols = dict.fromkeys(one.symbol for one in runs)
         return Rank(
             name,
-            sum(one.net_pnl for one in tested),
-            {s: sum(one.net_pnl for one in tested if one.symbol == s) for s in symbols},
-            [sum(one.net_pnl for one in tested if one.split == split) for split in splits],
+            sum(one.net_pnl for one in runs),
+            {s: sum(one.net_pnl for one in runs if one.symbol == s) for s in symbols},
+            [sum(one.net_pnl for one in runs if one.split == split) for split in splits],
             net_r,
             finding_of((net_r, 0.0)),
-            sum(one.halted for one in tested),
+            sum(one.halted for one in runs),
         )
 
     def leader(split: Split) -> str:
