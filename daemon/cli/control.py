@@ -113,11 +113,18 @@ def _see_closed(directory: Path, overview: "Overview | None") -> None:
 
 
 def _flatten_stopped(settings: "Settings", mode: "Mode") -> None:
-    from daemon.state import keeping_owner, read_store
+    import asyncio
+
+    from daemon.logs.setup import configure_logging
+    from daemon.state import keeping_owner, open_store, read_store
 
     with keeping_owner(settings, mode):
         read_store(settings, mode).close()  # Fails where there is no state, rather than make some.
-        from daemon.runtime.session import flatten_offline
+        with open_store(settings, mode) as store:
+            from daemon.runtime.session import flatten_stopped
 
-        typer.echo(f"{settings.account(mode).capitalize()}: no daemon is running; acting directly.")
-        typer.echo(printable(flatten_offline(settings, mode)))
+            configure_logging(settings, mode)
+            receipt = asyncio.run(flatten_stopped(settings, mode, store))
+    account = settings.account(mode).capitalize()
+    typer.echo(printable(f"{account}, with no daemon running: {receipt.message}"))
+    typer.echo("Done. Positions still open: 0.")

@@ -1,12 +1,11 @@
 """Whether the daemon is doing its job, for /healthz, MQTT and metrics."""
 
 from daemon.console import Console
+from daemon.engine.position.protection import ALARM
 from daemon.reports.status import entries_state
 from daemon.reports.views import View, ailments_view
-from domain.time import SECOND
 
 PARTS = ("exchange", "venue", "stream", "model", "poller", "store")
-_PLACING_A_STOP = 5 * SECOND
 
 
 def health(console: Console) -> tuple[bool, View]:
@@ -17,8 +16,7 @@ def health(console: Console) -> tuple[bool, View]:
     unprotected = [
         trade.symbol
         for trade in overview.positions
-        if (since := trade.unprotected_since) is not None
-        and overview.time - since > _PLACING_A_STOP
+        if (since := trade.unprotected_since) is not None and overview.time - since >= ALARM
     ]
     ok = all(parts.values()) and not unprotected
     return ok, {

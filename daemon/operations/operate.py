@@ -11,7 +11,6 @@ import structlog
 from adapters.store.store import Store
 from daemon.console import Console
 from daemon.control.server import ControlServer
-from daemon.logs.setup import logging_in_background
 from daemon.operations.systemd import feed_watchdog, notify, status_line
 from daemon.settings.root import Settings
 from domain.records import Listener, Notice, Record
@@ -52,7 +51,6 @@ async def operate(
         def subscribe(name: str, listener: Listener) -> None:
             stack.callback(console.subscribe(partial(_shield, name, listener)))
 
-        stack.enter_context(logging_in_background())
         start("control", ControlServer(console, settings.directory(mode)).run)
         start("watchdog", partial(feed_watchdog, console))
         if days := settings.store.retention_days:

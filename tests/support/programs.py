@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -51,3 +52,33 @@ def postgresql():
             yield f"postgresql://tests@127.0.0.1:{port}"
         finally:
             run("pg_ctl", "stop", "--mode=immediate")
+
+
+class Mosquitto:
+    """A broker that a test can kill, freeze and start again on the same port."""
+
+    def __init__(self, directory, *config):
+        self._program = program("mosquitto", "/usr/sbin")
+        self.port = free_port()
+        self._config = directory / "mosquitto.conf"
+        lines = ["user root", f"listener {self.port} 127.0.0.1", "set_tcp_nodelay true"]
+        self._config.write_text("\n".join([*lines, *(config or ["allow_anonymous true"]), ""]))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        command = [self._program, "-c", self._config]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        wait_for_port(self.port)
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,122 @@
+import asyncio
+from decimal import Decimal
+
+import pytest
+from structlog.testing import capture_logs
+
+from adapters.alerts import heartbeat, notifier
+from daemon.operations import alerts
+from daemon.operations.operate import check_operations
+from daemon.settings.root import Settings
+from domain.errors import BadInput
+from domain.time import DAY, HOUR
+from tests.support.console import Webhook, eventually
+from tests.support.records import NOON, SYMBOL, a_closed_trade, a_decision, an_open_trade
+
+
+def to(*webhooks, **more):
+    return {"urls": [f"json://{webhook.address}/" for webhook in webhooks], **more}
+
+
+def titles(webhook):
+    return [alert["title"].removeprefix("Tribunal paper: ") for alert in webhook.received]
+
+
+async def test_each_incident_is_one_alert_and_routine_news_is_none(operating, console, webhook):
+    async with operating(alerts=to(webhook)):
+        console.tell(a_decision())
+        console.notice("order.sent", symbol=SYMBOL)
+        console.notice("health.degraded", part="exchange", cause="{0} @everyone \x1b[2J")
+        console.notice("health.recovered", part="exchange")
+        console.notice("position.unprotected", symbol=SYMBOL, quantity=Decimal(2))
+        console.notice("entries.halted", rule="unprotected", why="no stop.", cure="Look.")
+        closed = {"reason": "stop", "price": Decimal("1E-5"), "net_pnl": Decimal(-8), "net_r": -1.0}
+        console.notice("trade.closed", symbol=SYMBOL, **closed)
+        console.notice("entries.halted", rule="drawdown", why="too deep", cure="Resume.")
+
+    assert [
+        (title, a["type"]) for title, a in zip(titles(webhook), webhook.received, strict=True)
+    ] == [
+        ("The exchange is failing", "failure"),
+        ("The exchange works again", "success"),
+        (f"{SYMBOL} has no stop", "failure"),
+        ("Entries halted: unprotected", "warning"),
+        (f"Closed {SYMBOL}: -8.00", "info"),
+        ("Entries halted: drawdown", "failure"),
+    ]
+    assert webhook.received[0]["message"] == "{0} @\u200beveryone  [2J\n2025-06-16 12:00 UTC"
+    assert "at 0.00001, for -1.00 R" in webhook.received[4]["message"]
+
+
+async def test_a_stalled_destination_holds_up_no_other(operating, console, webhook):
+    async with Webhook().serving() as stalled, operating(alerts=to(stalled, webhook)):
+        stalled.open.clear()
+        console.notice("health.degraded", part="model", cause="503")
+        console.notice("health.recovered", part="model")
+
+        await eventually(lambda: len(webhook.received) == 2)
+        assert stalled.received == []
+        stalled.open.set()
+
+
+async def test_alerts_wait_out_an_outage_which_is_logged_once(
+    operating, console, webhook, monkeypatch
+):
+    monkeypatch.setattr(notifier, "RETRY_SECONDS", 0.01)
+    webhook.status = 503
+    with capture_logs() as lines:
+        async with operating(alerts=to(webhook)):
+            console.notice("health.degraded", part="exchange", cause="no route")
+            await eventually(lambda: webhook.attempts >= 3)
+            webhook.status = 200
+            await eventually(lambda: webhook.received)
+
+    assert titles(webhook) == ["The exchange is failing"]
+    assert [line["event"] for line in lines] == ["alert.failed"]
+
+
+async def test_a_crash_is_told_before_the_process_ends(operating, console, webhook):
+    console.change(positions=(an_open_trade(),))
+
+    with pytest.raises(RuntimeError):
+        async with operating(alerts=to(webhook)):
+            raise RuntimeError("broken")
+
+    assert "It leaves 1 open position." in webhook.received[0]["message"]
+
+
+async def test_the_summary_comes_once_a_day_and_covers_24_hours(
+    operating, console, webhook, monkeypatch
+):
+    monkeypatch.setattr(alerts, "LOOK_SECONDS", 0.001)
+    async with operating(alerts=to(webhook, summary_hour=14)) as store:
+        store.commit([a_closed_trade("old", closed_at=NOON - DAY), a_closed_trade("new")])
+        console.change(time=NOON + HOUR)
+        await asyncio.sleep(0.02)
+        console.change(time=NOON + 2 * HOUR)
+        await eventually(lambda: webhook.received)
+        await asyncio.sleep(0.02)
+
+    [summary] = webhook.received
+    assert "In 24 hours: 1 trade closed, +11.79." in summary["message"]
+    assert summary["message"].endswith("14:00 UTC")
+
+
+async def test_the_heartbeat_beats_only_while_there_is_progress(
+    operating, console, webhook, monkeypatch
+):
+    monkeypatch.setattr(heartbeat, "INTERVAL_SECONDS", 0.001)
+    console.progress = False
+    async with operating(alerts={"heartbeat_url": f"http://{webhook.address}/ping"}):
+        await asyncio.sleep(0.05)
+        assert webhook.received == []
+
+        console.progress = True
+        await eventually(lambda: webhook.received[:2] == ["/ping", "/ping"])
+
+
+def test_an_unknown_alert_address_is_refused_without_being_quoted():
+    with pytest.raises(BadInput, match=r"Item 1 of alerts\.urls") as refusal:
+        check_operations(Settings(alerts={"urls": ["pigeon://private-token"]}))
+
+    assert "private-token" not in str(refusal.value)

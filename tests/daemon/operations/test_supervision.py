@@ -1,0 +1,118 @@
+import asyncio
+import socket
+from contextlib import suppress
+from uuid import uuid4
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+from structlog.testing import capture_logs
+
+from daemon.operations import operate
+from daemon.operations.health import health
+from daemon.operations.metrics import render_metrics
+from domain.analysis.decision import Dossier
+from domain.status import Ailment
+from domain.time import DAY, MINUTE
+from tests.support.console import eventually
+from tests.support.records import NOON, a_decision, an_open_trade
+
+
+@pytest.fixture(params=["path", "abstract"])
+def systemd(request, tmp_path, monkeypatch):
+    """Returns what has been notified since it was last asked."""
+    name = f"@{uuid4()}" if request.param == "abstract" else "notify"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NOTIFY_SOCKET", name)
+    monkeypatch.setenv("WATCHDOG_USEC", "20000")
+    monkeypatch.delenv("WATCHDOG_PID", raising=False)
+
+    def notified():
+        lines = []
+        with suppress(BlockingIOError):
+            while True:
+                lines += listener.recv(4096, socket.MSG_DONTWAIT).decode().split("\n")
+        return lines
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind(name.replace("@", "\0"))
+        yield notified
+
+
+async def test_the_watchdog_is_fed_only_while_there_is_progress(systemd, operating, console):
+    async with operating():
+        assert {"READY=1", "STATUS=paper: equity 10,000.00, 0 positions, entries allowed"} <= set(
+            systemd()
+        )
+        await eventually(lambda: "WATCHDOG=1" in systemd())
+
+        console.progress = False
+        await asyncio.sleep(0.05)
+        assert systemd() == []
+    assert systemd() == ["STOPPING=1"]
+
+
+async def test_a_listener_that_throws_reaches_neither_the_engine_nor_later_news(
+    operating, console, webhook
+):
+    with capture_logs() as lines:
+        async with operating(alerts={"urls": [f"json://{webhook.address}/"]}):
+            console.notice("position.unprotected")  # It has no symbol.
+            console.notice("health.recovered", part="model")
+
+    assert [line["event"] for line in lines] == ["service.failed"]
+    assert len(webhook.received) == 1
+
+
+async def test_a_service_that_fails_is_started_again(operating, tmp_path, monkeypatch):
+    monkeypatch.setattr(operate, "RESTART_SECONDS", 0.005)
+    obstacle = tmp_path / "paper" / "control.sock"
+    obstacle.mkdir(parents=True)
+    with capture_logs() as lines:
+        async with operating():
+            obstacle.rmdir()
+            await eventually(obstacle.is_socket)
+
+    assert lines[0]["service"] == "control"
+
+
+async def test_old_papers_are_pruned_and_nothing_is_left_running(operating, console, monkeypatch):
+    monkeypatch.setattr(operate, "PRUNE_SECONDS", 0.005)
+    tasks = asyncio.all_tasks()
+    async with operating(store={"retention_days": 7}) as store:
+        store.commit([a_decision("a"), Dossier("a", NOON - 8 * DAY), Dossier("b", NOON - 6 * DAY)])
+        await eventually(lambda: store.dossier("a") is None)
+
+        assert store.dossier("b")
+        assert store.decision("a")
+    assert (asyncio.all_tasks(), console.listeners) == (tasks, [])
+
+
+def test_health_names_what_is_wrong_and_a_pause_is_not_wrong(console):
+    console.state.account.paused = True
+    console.change(positions=(an_open_trade(unprotected_since=NOON),))
+    assert health(console)[0]
+
+    console.change(time=NOON + MINUTE)
+    ok, report = health(console)
+    assert (ok, report["unprotected"]) == (False, ["BTC/USDT:USDT"])
+
+    console.change(positions=(), ailments=(Ailment("exchange", NOON, "timeout"),))
+    console.progress = False
+    ok, report = health(console)
+    assert (ok, [part for part, up in report["parts"].items() if not up]) == (
+        False,
+        ["exchange", "poller"],
+    )
+
+
+def test_metrics_parse_and_carry_the_books(console):
+    console.state.account.refusals['e"v\n'] = 3
+    console.change(positions=(an_open_trade(),), ailments=(Ailment("model", NOON, ""),))
+
+    families = text_string_to_metric_families(render_metrics(console).decode())
+
+    values = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+    assert values[("tribunal_equity",)] == 10_001.9
+    assert values[("tribunal_healthy",)] == values["tribunal_part_up", "model"] == 0
+    assert values["tribunal_refusals_total", 'e"v\n'] == 3
+    assert values["tribunal_trust", "seer@ab12/1h"] == 0.5

@@ -1,0 +1,57 @@
+import os
+import shutil
+
+import pytest
+
+from daemon.settings.root import Settings
+from daemon.state import keeping_owner, open_store, paper_documents
+from domain.errors import BadInput
+from domain.records import Document
+from domain.status import Spend
+
+
+@pytest.mark.parametrize("simulated", [False, True])
+def test_live_reads_what_a_running_paper_daemon_has_earned_on_a_real_market(tmp_path, simulated):
+    settings = Settings(state_dir=tmp_path)
+    assert paper_documents(settings, "trust/", Spend) == {}
+
+    with open_store(settings, "paper", simulated) as paper:
+        paper.commit([Document("trust/a", Spend(1))])
+
+        assert paper_documents(settings, "trust/", Spend) == (
+            {} if simulated else {"trust/a": Spend(1)}
+        )
+
+
+def test_live_is_refused_on_a_paper_database(tmp_path):
+    # O12
+    settings = Settings(state_dir=tmp_path)
+    open_store(settings, "paper").close()
+    shutil.copytree(settings.directory("paper"), settings.directory("live"))
+
+    with pytest.raises(BadInput, match="holds a paper account"):
+        open_store(settings, "live")
+
+
+def test_paper_demo_and_live_each_get_a_database_from_one_url(tmp_path):
+    shared = {"state_dir": tmp_path, "store": {"url": f"sqlite:///{tmp_path}/{{mode}}.db"}}
+    for mode, demo in (("paper", True), ("live", True), ("live", False)):
+        open_store(Settings(live={"demo": demo}, **shared), mode).close()
+
+    assert sorted(path.stem for path in tmp_path.glob("*.db")) == ["demo", "live", "paper"]
+
+
+def test_root_hands_back_the_files_it_made_but_not_those_it_is_pointed_at(tmp_path):
+    settings, precious = Settings(state_dir=tmp_path), tmp_path / "precious"
+    directory = settings.make_directory("paper")
+    precious.touch()
+    (directory / "soft").symlink_to(precious)
+    (directory / "hard").hardlink_to(precious)
+    owner = os.geteuid() or 61234
+    os.chown(directory, owner, -1)
+
+    with keeping_owner(settings, "paper"):
+        open_store(settings, "paper").close()
+
+    assert {path.stat().st_uid for path in directory.glob("tribunal*")} == {owner}
+    assert precious.stat().st_uid == os.geteuid()
