@@ -1,0 +1,91 @@
+"""RSS, Atom and article pages, as plain text. The parsers are slow to import and to run."""
+
+import re
+from calendar import timegm
+from html.parser import HTMLParser
+from io import BytesIO
+from typing import NamedTuple
+
+from domain.analysis.brief import Article
+from domain.errors import Unavailable
+from domain.time import SECOND
+
+_MOST_ITEMS = 100
+_TITLE, _SUMMARY, _BODY = 200, 600, 4000
+_LONGEST_MARKUP = 20_000
+_INLINE = {"a", "b", "i", "em", "strong", "span"}
+_REDDIT_FOOTER = re.compile(r"submitted by /u/\S+.*$")
+
+
+class Item(NamedTuple):
+    article: Article
+    link: str
+
+
+def read_feed(body: bytes, content_type: str, source: str) -> list[Item]:
+    """Newest first. An item with no date or title is left out."""
+    import feedparser
+
+    if b"<!ENTITY" in body.replace(b"\0", b""):
+        raise Unavailable("it declares XML entities, which could expand past the size limit")
+    # In a stream: feedparser would try bare bytes as the name of a file.
+    feed = feedparser.parse(
+        BytesIO(body),
+        response_headers={"content-type": content_type},
+        sanitize_html=False,
+        resolve_relative_uris=False,
+    )
+    if not feed.get("version"):
+        raise Unavailable("it is not an RSS or Atom feed")
+    dated = [
+        (timegm(date) * SECOND, entry)
+        for entry in feed.entries
+        if entry.get("title")
+        and (date := entry.get("published_parsed") or entry.get("updated_parsed"))
+    ]
+    items = []
+    for published, entry in sorted(dated, key=lambda pair: -pair[0])[:_MOST_ITEMS]:
+        marked_up = "html" in entry.title_detail.type
+        title = _line(_text_of(entry.title) if marked_up else entry.title, _TITLE)
+        summary = _REDDIT_FOOTER.sub("", _line(_text_of(entry.get("summary", "")), _LONGEST_MARKUP))
+        article = Article(source, published, title, _line(summary, _SUMMARY))
+        items.append(Item(article, entry.get("link", "")))
+    return items
+
+
+def read_body(page: bytes) -> str:
+    """The article without its page's menus and comments. Empty if there is none."""
+    import trafilatura
+
+    text = trafilatura.extract(page, include_comments=False, include_tables=False, fast=True)
+    return _line(text or "", _BODY)
+
+
+def _line(text: str, longest: int) -> str:
+    line = "".join(filter(str.isprintable, " ".join(text[:_LONGEST_MARKUP].split())))
+    return line if len(line) <= longest else f"{line[: longest - 1]}…"
+
+
+class _Words(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.handle_endtag(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag not in _INLINE:
+            self.parts.append(" ")
+
+    def handle_data(self, data: str) -> None:
+        if self.cdata_elem not in ("script", "style"):
+            self.parts.append(data)
+
+
+def _text_of(markup: str) -> str:
+    words = _Words()
+    # The parser raises on a marked section that it does not know.
+    words.feed(markup[:_LONGEST_MARKUP].replace("<![", "<!"))
+    words.close()
+    return "".join(words.parts)

@@ -1,0 +1,59 @@
+"""Which few items bear on one coin."""
+
+import re
+from collections.abc import Iterable
+
+from adapters.feeds.articles import Item
+
+_SAME_STORY = 0.7
+# Known without CoinGecko, and in any case of letters, since none is an everyday word.
+_NAMES = {
+    "BTC": "bitcoin",
+    "ETH": "ethereum|ether",
+    "SOL": "solana",
+    "DOGE": "dogecoin",
+    "ADA": "cardano",
+    "LTC": "litecoin",
+    "LINK": "chainlink",
+    "SHIB": "shiba inu",
+    "XRP": "ripple",
+}
+_WHOLE_MARKET = re.compile(
+    r"\b(?:(?i:bitcoin|crypto\w*|stablecoins?|inflation|interest rates?|rate (?:cut|hike)s?"
+    r"|federal reserve|tariffs?|liquidations?)|BTC|Fed|FOMC|SEC|CFTC|CPI|ETFs?)\b"
+)
+
+
+def ticker_of(base: str) -> str:
+    """Exchanges list cheap coins by the thousand or the million: 1000PEPE is PEPE."""
+    return re.sub(r"^(?:1000+|1M(?=[A-Z]{4}))", "", base.upper())
+
+
+def choose(items: Iterable[Item], ticker: str, name: str, count: int) -> list[Item]:
+    """The coin in the headline, then in the summary, then the whole market; newest first in each.
+
+    A ticker or a name such as NEAR or Stellar counts only as written, since it is also a word.
+    """
+    forms = [re.escape(form) for form in (ticker, name) if len(form) > 1]
+    forms += [f"(?i:{_NAMES[ticker]})"] if ticker in _NAMES else [re.escape(f"${ticker}")]
+    coin = re.compile(rf"(?<!\w)(?:{'|'.join(forms)})(?!\w)")
+
+    def relevance(item: Item) -> int:
+        if coin.search(item.article.title):
+            return 3
+        if coin.search(item.article.text):
+            return 2
+        return int(bool(_WHOLE_MARKET.search(item.article.title)))
+
+    ranked = [(score, item) for item in items if (score := relevance(item))]
+    ranked.sort(key=lambda pair: (pair[0], pair[1].article.published), reverse=True)
+    chosen: list[Item] = []
+    for _, item in ranked:
+        if len(chosen) < count and not any(_same_story(item, other) for other in chosen):
+            chosen.append(item)
+    return chosen
+
+
+def _same_story(*items: Item) -> bool:
+    first, second = (set(re.findall(r"\w+", item.article.title.lower())) for item in items)
+    return len(first & second) >= _SAME_STORY * len(first | second)
