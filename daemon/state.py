@@ -23,8 +23,10 @@ def open_store(settings: Settings, mode: Mode, simulated: bool = False) -> "Stor
     from adapters.store.store import Store
 
     file = settings.make_directory(mode) / "tribunal.db"
-    stamp = Stamp(settings.account(mode), SIMULATED if simulated else settings.exchange.id)
-    return Store.open(file if simulated else _location(settings, mode), stamp, settings.secrets())
+    if simulated:
+        return Store.open(file, Stamp(settings.account(mode), SIMULATED), durable=False)
+    stamp = Stamp(settings.account(mode), settings.exchange.id)
+    return Store.open(_location(settings, mode), stamp, settings.secrets())
 
 
 def read_store(settings: Settings, mode: Mode) -> Queries:

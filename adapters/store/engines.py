@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -50,12 +51,12 @@ def reader(url: URL) -> Engine:
     return _postgres(url, "-c default_transaction_read_only=on", max_overflow=20)
 
 
-def writer(url: URL) -> Engine:
-    """One connection, whose commits are on the disk when they return."""
+def writer(url: URL, durable: bool) -> Engine:
+    """One connection. If `durable`, its commits are on the disk when they return."""
     one = {"pool_size": 1, "max_overflow": 0, "hide_parameters": True}
     if file_of(url):
         engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, **one)
-        event.listen(engine, "connect", _make_durable)
+        event.listen(engine, "connect", partial(_set_up_sqlite, durable))
         event.listen(engine, "begin", _begin)
     else:
         # The server frees the lock of a daemon whose host has died in about half a minute.
@@ -86,10 +87,11 @@ def _postgres(url: URL, options: str, **pool: Any) -> Engine:
         ) from None
 
 
-def _make_durable(connection: Any, _: object) -> None:
+def _set_up_sqlite(durable: bool, connection: Any, _: object) -> None:
     connection.isolation_level = None  # The driver would leave DDL outside the transaction.
     connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'OFF'}")
+    connection.execute("PRAGMA fullfsync=ON")  # On macOS, a plain fsync stops at the drive's cache.
     connection.execute("PRAGMA journal_size_limit=16000000")
 
 

@@ -30,17 +30,19 @@ SHORTEST_SECRET = 16
 class Store(Queries):
     """A `Journal`. Open one with `Store.open`."""
 
-    def __init__(self, url: URL, secrets: Collection[str]) -> None:
+    def __init__(self, url: URL, secrets: Collection[str], durable: bool) -> None:
         super().__init__(url)
-        self._writer = engines.writer(url)
+        self._writer = engines.writer(url, durable)
         self._secrets = [secret.encode() for secret in secrets if len(secret) >= SHORTEST_SECRET]
         self._statements = {t: _upsert(url, t) for t in tables.METADATA.tables.values()}
         self._held = ExitStack()
 
     @classmethod
-    def open(cls, url: str | Path, stamp: Stamp, secrets: Collection[str] = ()) -> Self:
+    def open(
+        cls, url: str | Path, stamp: Stamp, secrets: Collection[str] = (), *, durable: bool = True
+    ) -> Self:
         """Refuses another writer's, account's or version's database before changing it."""
-        store = cls(engines.parse(url), secrets)
+        store = cls(engines.parse(url), secrets, durable)
         with ExitStack() as on_failure, engines.translated(store._url):
             on_failure.callback(store.close)
             store._prepare(stamp)
