@@ -63,7 +63,7 @@ class Executor:
             if self._now - entry.sent_at >= _ENTRY_LIFETIME:
                 self._cancel([entry])
         resting = working(trade, Purpose.STOP) + working(trade, Purpose.TARGET)
-        surplus = ZERO if trade.keep is None else size - trade.keep
+        surplus = ZERO if trade.keep is None else size - to_step(trade.keep, trade.instrument.lot)
         exiting = bool(working(trade, Purpose.EXIT))
         exit_due = surplus > 0 and not exiting and self._rested(Purpose.EXIT)
         if not size:
