@@ -14,7 +14,9 @@ from adapters.live.contract import Contract
 from adapters.live.failures import Meanings
 from adapters.live.line import Endpoint, Line, Row
 from domain.time import Clock, Millis
-from domain.trading.order import Fill, Order, OrderReport, Payment, Update
+from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Update
+
+CONDITIONAL = (Purpose.STOP, Purpose.TARGET)
 
 
 class Sought(NamedTuple):
@@ -23,6 +25,10 @@ class Sought(NamedTuple):
     id: str
     venue_id: str
     conditional: bool
+
+    @classmethod
+    def of(cls, order: Order) -> "Sought":
+        return cls(order.id, order.venue_id, order.purpose in CONDITIONAL)
 
 
 class Holdings(NamedTuple):

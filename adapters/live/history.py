@@ -7,7 +7,7 @@ import ccxt.async_support as ccxt
 from msgspec.structs import replace
 
 from adapters.live.contract import Contract
-from adapters.live.dialect import Dialect, Sought
+from adapters.live.dialect import CONDITIONAL, Dialect, Sought
 from domain.time import HOUR, MINUTE, Millis
 from domain.trading.order import (
     FINAL,
@@ -15,22 +15,16 @@ from domain.trading.order import (
     Order,
     OrderReport,
     Payment,
-    Purpose,
     Update,
     client_id_prefix,
     purpose_of,
 )
 from domain.trading.trade import Trade
 
-_CONDITIONAL = (Purpose.STOP, Purpose.TARGET)
 _LAG = HOUR
 """Each read goes this far back into the last, for rows that reached the venue's lists late."""
 _SLACK = MINUTE
 """For the skew between our clock and the venue's."""
-
-
-def sought(order: Order) -> Sought:
-    return Sought(order.id, order.venue_id, order.purpose in _CONDITIONAL)
 
 
 class History:
@@ -96,9 +90,9 @@ class History:
     ) -> dict[str, OrderReport]:
         """Each order that was last known to be working, and is neither listed nor finished."""
         wanted = {
-            order_id: Sought(order_id, "", purpose_of(order_id, self.trade_id) in _CONDITIONAL)
+            order_id: Sought(order_id, "", purpose_of(order_id, self.trade_id) in CONDITIONAL)
             for order_id in self._unfinished
-        } | {order.id: sought(order) for order in orders if order.working}
+        } | {order.id: Sought.of(order) for order in orders if order.working}
         found = {}
         for order_id in sorted(wanted.keys() - resting.keys() - self._finished.keys()):
             try:

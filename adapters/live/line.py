@@ -1,11 +1,12 @@
 """The signed connection to a venue: its clock, its rate limit and its errors."""
 
+import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeAlias
 
 import ccxt.async_support as ccxt
 import msgspec
-from ccxt.async_support.base.throttler import Throttler
 
 from adapters.exchange.client import Client
 from adapters.live.failures import Meanings, corrected
@@ -18,6 +19,7 @@ Endpoint: TypeAlias = Callable[[dict[str, object]], Awaitable[object]]
 
 _CLOCK_LIFETIME = 10 * MINUTE
 _DEFAULT_PAUSE = 5 * SECOND
+_RECHECK_SECONDS = 0.05
 
 
 def rows(reply: object) -> list[Row]:
@@ -38,9 +40,9 @@ class Line:
         self._meanings = meanings
         self._measured_at: Millis | None = None
         self._paused_until: Millis = 0
-        self._budget = Throttler(
-            {"algorithm": "rollingWindow", "windowSize": window, "rateLimit": window / weight}
-        )
+        self._weight, self._window = weight, window
+        self._spent: deque[tuple[Millis, int]] = deque()
+        self._queue = asyncio.Lock()
         client.enableRateLimit = False
         client.milliseconds = self.now
 
@@ -71,10 +73,23 @@ class Line:
 
     async def read(self, endpoint: Endpoint, weight: int, **params: object) -> Any:
         """Within the budget, and not at all while the venue has asked for a pause."""
-        await self._budget(weight)
+        await self._spend(weight)
         if self.clock() < self._paused_until:
             raise ccxt.RateLimitExceeded("pausing, as the venue asked")
         return await self.send(endpoint, **params)
+
+    async def _spend(self, weight: int) -> None:
+        """Not ccxt's throttle, which orders would queue in and which underrates some routes."""
+        async with self._queue:
+            while self._spent_lately() + weight > self._weight:
+                await asyncio.sleep(_RECHECK_SECONDS)
+            self._spent.append((self.clock(), weight))
+
+    def _spent_lately(self) -> int:
+        now = self.clock()
+        while self._spent and not 0 <= now - self._spent[0][0] < self._window:
+            self._spent.popleft()
+        return sum(weight for _, weight in self._spent)
 
     def noted(self, error: Exception) -> Exception:
         """The error under its right class, after heeding what it says of our clock or pace."""

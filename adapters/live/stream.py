@@ -22,7 +22,7 @@ SILENCE = MINUTE
 ECHO = 10 * SECOND
 """The longest wait for the private stream to mention an order that the venue accepted."""
 SETTLING = 5 * SECOND
-"""How long a connection must last before it counts as working."""
+"""How long a connection must bring new prices before it counts as working."""
 
 _STALE = 30 * SECOND
 _LONGEST_RETRY = MINUTE
@@ -40,7 +40,7 @@ class LiveStream:
         self._clock = dialect.line.clock
         self._newest: dict[str, Print] = {}
         self._connected_at = self._priced_at = self._heard_at = 0
-        self._priced = False
+        self._first_priced_at: Millis | None = None
         self._failures = 0
         self._broken: Exception | None = None
         dialect.client.streaming["keepAlive"] = _PING
@@ -91,19 +91,20 @@ class LiveStream:
         if last and (trade.time < last.time or trade == last):
             return False
         self._newest[trade.symbol] = trade
-        self._priced_at, self._priced = self._clock(), True
+        self._priced_at = self._clock()
+        self._first_priced_at = self._first_priced_at or self._priced_at
         return True
 
     async def _connection(self, on_health: Callable[[str | None], None]) -> str:
         """Listens until something is wrong, and says what."""
         dialect, client = self._dialect, self._dialect.client
         self._connected_at = self._priced_at = self._clock()
-        self._priced, self._broken = False, None
+        self._first_priced_at = self._broken = None
         prices = client.watch_trades_for_symbols(self._symbols, params={**dialect.trade_options})
         watches = [asyncio.create_task(self._hold(w)) for w in (prices, *dialect.subscriptions())]
         try:
             while not (trouble := self._trouble()):
-                if self._failures and self._priced and self._age() >= SETTLING:
+                if self._failures and self._settled():
                     self._failures = 0
                     on_health(None)
                 await asyncio.wait(watches, timeout=self.beat, return_when=asyncio.FIRST_COMPLETED)
@@ -122,8 +123,9 @@ class LiveStream:
         finally:
             self._broken = self._broken or ccxt.NetworkError("the stream ended")
 
-    def _age(self) -> Millis:
-        return self._clock() - self._connected_at
+    def _settled(self) -> bool:
+        first = self._first_priced_at
+        return first is not None and self._priced_at - first >= SETTLING
 
     def _trouble(self) -> str | None:
         if self._broken:

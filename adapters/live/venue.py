@@ -10,9 +10,9 @@ import ccxt.async_support as ccxt
 from adapters.exchange.errors import FAILURES, explain, translated
 from adapters.live.checks import margin_objection
 from adapters.live.contract import Contract
-from adapters.live.dialect import Dialect
+from adapters.live.dialect import Dialect, Sought
 from adapters.live.failures import was_refused
-from adapters.live.history import History, sought
+from adapters.live.history import History
 from domain.errors import Unavailable
 from domain.money import ZERO
 from domain.time import Millis
@@ -63,7 +63,7 @@ class LiveVenue:
             except (ccxt.InvalidOrder, ccxt.OperationRejected):
                 reports = ()  # It has just filled, or gone some other way.
             if not any(report.status in FINAL for report in reports):
-                reports = (await dialect.look_up(contract, sought(order), urgent=True),)
+                reports = (await dialect.look_up(contract, Sought.of(order), urgent=True),)
         except FAILURES:
             return Update(order.symbol)
         return Update(order.symbol, reports)

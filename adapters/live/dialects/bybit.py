@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import ClassVar
 
 import ccxt.async_support as ccxt
 
+from adapters.exchange.errors import FAILURES
 from adapters.live.contract import Contract, written
 from adapters.live.dialect import Dialect, Holdings, Margin, Print, Reader, Sought
 from adapters.live.line import Endpoint, Row, rows
@@ -38,7 +40,7 @@ _PAGE = 50
 class Bybit(Dialect):
     # A request is good for 5 s, and the lists lag.
     patience = 20 * SECOND
-    read_budget = (45, SECOND)
+    read_budget = (200, 5 * SECOND)
     meanings: ClassVar = {
         "10014": ccxt.DuplicateOrderId,
         "110072": ccxt.DuplicateOrderId,
@@ -67,8 +69,11 @@ class Bybit(Dialect):
             positionIdx=0,
             orderLinkId=order.id,
         )
-        accepted = OrderReport(order.id, Status.OPEN, venue_id=reply["result"]["orderId"])
-        return Update(contract.symbol, (accepted,))
+        report = OrderReport(order.id, Status.OPEN, venue_id=reply["result"]["orderId"])
+        # It may have filled or been refused since, and the stream may be down.
+        with suppress(*FAILURES):
+            report = await self.look_up(contract, Sought.of(order), urgent=True)
+        return Update(contract.symbol, (report,))
 
     async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
         route = self.client.private_post_v5_order_cancel

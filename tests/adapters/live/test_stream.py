@@ -1,0 +1,78 @@
+import pytest
+
+from adapters.live.stream import ECHO, SETTLING, SILENCE
+from domain.time import SECOND
+from domain.trading.order import Purpose, Status
+from tests.support.live import MARKET, streams_open, until
+
+
+async def recover(wire):
+    wire.faults.clear()
+    await until(lambda: not wire.sim.sockets())
+    wire.clock.now += SECOND
+    await streams_open(wire.sim)
+    wire.account.set_price(MARKET, 102)
+    await until(lambda: 102 in wire.prices)
+    wire.clock.now += SETTLING
+    await until(lambda: wire.health[-1] is None)
+
+
+async def test_the_stream_tells_the_same_fills_as_a_statement_and_every_price(wire):
+    await wire.statement()
+    async with wire.listening():
+        wire.account.tape(MARKET).level_quantity = 4
+        await wire.enter()
+        dropped, _ = await wire.place(Purpose.STOP, 9, 90)
+        await wire.venue.cancel(dropped)
+        stop, _ = await wire.place(Purpose.STOP, 9, 95)
+        wire.account.set_price(MARKET, 94, 101)
+        ends = {(stop.id, Status.FILLED), (dropped.id, Status.CANCELED)}
+        await until(lambda: ends <= {(r.id, r.status) for u in wire.updates for r in u.reports})
+        await until(lambda: 101 in wire.prices)
+        await until(lambda: sum(len(update.fills) for update in wire.updates) == 6)
+
+    polled = (await wire.statement()).update
+    assert {fill for update in wire.updates for fill in update.fills} == set(polled.fills)
+    streamed_ids = {r.venue_id for u in wire.updates for r in u.reports if r.id == stop.id}
+    assert streamed_ids - {""} == {r.venue_id for r in polled.reports if r.id == stop.id}
+    assert wire.prices[-2:] == [94, 101]
+    assert wire.health == []
+
+
+@pytest.mark.parametrize("fault", ["silent_streams", "stale_streams"])
+async def test_a_stream_with_no_new_price_is_reported_once_and_then_recovers(wire, fault):
+    async with wire.listening():
+        await until(lambda: wire.prices)
+        setattr(wire.faults, fault, True)
+        wire.clock.now += SILENCE + SECOND
+        wire.account.set_price(MARKET, 101)
+        await until(lambda: wire.health)
+        assert wire.prices == [100]
+
+        await recover(wire)
+
+    assert wire.health == ["no new price has been streamed for 60 s", None]
+    assert wire.prices[-1] == 102
+
+
+async def test_a_private_stream_that_ignores_an_accepted_order_is_reported(wire):
+    async with wire.listening():
+        wire.clock.now += SETTLING
+        for socket in wire.sim.sockets():
+            socket.private = False
+        await wire.enter()
+        wire.clock.now += ECHO + SECOND
+        await until(lambda: wire.health)
+
+    assert "private stream" in wire.health[0]
+
+
+async def test_a_dropped_stream_reconnects_and_carries_fills_again(wire):
+    async with wire.listening():
+        wire.sim.drop_streams()
+        await until(lambda: wire.health)
+        await recover(wire)
+        await wire.enter()
+        await until(lambda: any(update.fills for update in wire.updates))
+
+    assert len(wire.health) == 2

@@ -1,0 +1,227 @@
+"""One intent makes one order, each fill is booked once, and what is not ours is left alone."""
+
+from decimal import Decimal
+
+import pytest
+
+from domain.analysis.decision import Outcome
+from domain.market.instrument import Side
+from domain.time import HOUR, SECOND
+from domain.trading.order import Status
+from tests.support.live import MARKET, PERPETUAL_VENUES
+
+spot_only = pytest.mark.parametrize("daemon", ["binance"], indirect=True)
+perpetuals_only = pytest.mark.parametrize("daemon", PERPETUAL_VENUES, indirect=True)
+
+
+def entries(daemon):
+    return [
+        order for order in daemon.account.orders if order.time_in_force == "IOC" and order.price
+    ]
+
+
+async def test_a_filled_entry_whose_reply_is_lost_is_found_and_never_resent(daemon):
+    await daemon.start()
+    daemon.faults.lose_reply("place")
+    daemon.faults.lookup_delay = 3 * SECOND
+
+    await daemon.next_cycle()
+    assert daemon.trade.orders[0].status is Status.UNKNOWN
+    await daemon.wait(8)
+
+    assert len(entries(daemon)) == 1
+    daemon.assert_protected()
+
+
+@spot_only
+async def test_the_owners_coins_are_never_sold(daemon):
+    daemon.account.balances["ETH"] = Decimal(5)
+    await daemon.start()
+    await daemon.next_cycle()
+    daemon.assert_protected(owners=5)
+
+    await daemon.instruct("close", "ETH")
+    daemon.move(80)
+    await daemon.poll()
+
+    assert daemon.account.position(MARKET) - daemon.closed_trade.size == 5
+    daemon.assert_flat_and_balanced()
+
+
+@perpetuals_only
+async def test_a_perpetual_that_the_owner_trades_is_not_entered_nor_hit_by_an_old_stop(daemon):
+    await daemon.enter()
+    await daemon.instruct("close", "ETH")
+    resting = daemon.account.owner_order(MARKET, "buy", 1, price=50)
+    assert (await daemon.next_cycle()).rule == "owner_position"
+
+    daemon.account.cancel(resting)
+    daemon.account.owner_order(MARKET, "buy", 5)
+    daemon.move(80)
+
+    assert (await daemon.next_cycle()).rule == "owner_position"
+    assert daemon.account.position(MARKET) == 5
+
+
+async def test_restarts_and_a_repeated_signal_add_nothing_to_a_position(daemon):
+    daemon.analyst.side = Side.LONG if daemon.spot else Side.SHORT
+    await daemon.enter()
+    orders, fills = len(daemon.account.orders), len(daemon.account.fills)
+
+    for _ in range(5):
+        await daemon.kill()
+        await daemon.start()
+    await daemon.next_cycle()
+
+    assert (len(daemon.account.orders), len(daemon.account.fills)) == (orders, fills)
+    daemon.assert_protected()
+
+
+async def test_a_fill_told_by_reply_stream_poll_and_restart_is_booked_once(daemon):
+    await daemon.start()
+    await daemon.listen()
+    await daemon.cycle()
+    await daemon.poll()
+    await daemon.kill()
+    await daemon.start()
+
+    assert len(daemon.trade.fills) == len(daemon.account.fills) == 1
+    assert len(daemon.notices("order.filled")) == 1
+    daemon.assert_protected()
+
+
+async def test_an_outage_leaves_an_order_unknown_until_it_is_booked_and_protected(daemon):
+    await daemon.start()
+    daemon.faults.lose_reply("place")
+    await daemon.cycle()
+    daemon.faults.fail("any", "outage")
+
+    await daemon.wait(20 * 60, step=120)
+    assert daemon.trade.orders[0].status is Status.UNKNOWN
+    assert not daemon.trader.engine.posts[daemon.symbol].certain
+    daemon.faults.clear()
+    await daemon.wait(12, step=3)
+
+    assert len(entries(daemon)) == 1
+    daemon.assert_protected()
+
+
+async def test_a_stop_that_fills_just_before_we_act_is_booked_with_no_second_sale(daemon):
+    await daemon.enter()
+    owners = Decimal(5) if daemon.spot else 0
+    if daemon.spot:
+        daemon.account.balances["ETH"] += owners
+    first_step = "cancel" if daemon.spot else "place"
+    daemon.faults.fail(first_step, lambda: daemon.account.set_price(MARKET, 94), times=1)
+
+    await daemon.instruct("close", "ETH")
+
+    assert daemon.closed_trade.exit_reason == "stop"
+    assert [fill.order.side for fill in daemon.account.fills] == ["buy", "sell"]
+    assert daemon.account.position(MARKET) - daemon.closed_trade.size == owners
+    daemon.assert_flat_and_balanced()
+
+
+async def test_a_stop_that_filled_while_we_were_down_is_booked_at_its_price_and_fee(daemon):
+    await daemon.enter(exits={"trailing_atr": 1})
+    daemon.move(104)
+    await daemon.poll()
+    await daemon.kill()
+    daemon.move("101.7", 107)
+    daemon.clock.now += 30 * HOUR
+
+    await daemon.start()
+    await daemon.wait()
+
+    trade = daemon.closed_trade
+    assert (trade.exit_reason, trade.exit_price) == ("stop", Decimal("101.7"))
+    assert trade.fills[-1].fee == daemon.account.fills[-1].fee
+    daemon.assert_flat_and_balanced()
+
+
+async def test_a_position_that_the_owner_closed_by_hand_is_marked_external(daemon):
+    await daemon.enter()
+    await daemon.kill()
+    daemon.move(103)
+    (stop,) = daemon.account.stops()
+    if daemon.spot:
+        daemon.account.cancel(stop)
+    daemon.account.owner_order(MARKET, "sell", stop.quantity)
+
+    await daemon.start()
+    await daemon.wait()
+
+    assert (daemon.closed_trade.exit_reason, daemon.closed_trade.exit_price) == ("external", 103)
+    daemon.assert_flat_and_balanced()
+
+
+@perpetuals_only
+async def test_a_liquidation_is_booked_at_its_real_price(daemon):
+    await daemon.enter()
+    daemon.move(97)
+    daemon.account.liquidate(MARKET)
+
+    await daemon.poll()
+
+    assert (daemon.closed_trade.exit_reason, daemon.closed_trade.exit_price) == ("liquidation", 97)
+    daemon.assert_flat_and_balanced()
+
+
+@perpetuals_only
+async def test_a_position_that_no_fill_explains_halts_entries_and_says_what_to_do(daemon):
+    await daemon.enter()
+    daemon.account.positions[MARKET] -= 1
+
+    await daemon.poll()
+    await daemon.wait(150, step=50)
+
+    (halt,) = daemon.notices("entries.halted")
+    assert halt.fields["rule"] == f"mismatch {daemon.symbol}"
+    assert "tribunal resume" in halt.fields["cure"]
+    assert (await daemon.instruct("resume")).accepted
+    daemon.assert_protected()
+
+
+async def test_an_entry_that_the_venue_rejects_makes_no_trade(daemon):
+    await daemon.start()
+    daemon.faults.fail("place", "funds")
+
+    assert (await daemon.next_cycle()).outcome is Outcome.APPROVED
+
+    assert (daemon.books.trades, daemon.account.orders) == (0, [])
+    assert not daemon.notices("trade.opened")
+    assert len(daemon.notices("order.rejected")) == 1
+    daemon.assert_flat_and_balanced()
+
+
+@spot_only
+async def test_a_fee_taken_in_the_coin_leaves_dust_that_is_recorded_and_not_sold(daemon):
+    trade = await daemon.enter()
+    held = trade.entered * Decimal("0.999")
+
+    await daemon.instruct("close", "ETH")
+
+    sold, lot = daemon.account.fills[-1].quantity, trade.instrument.lot
+    assert sold == held // lot * lot < held
+    assert daemon.closed_trade.size == held - sold == daemon.account.position(MARKET)
+    daemon.assert_flat_and_balanced()
+
+
+async def test_deposits_and_locked_money_are_not_profit_but_fees_and_funding_count(daemon):
+    await daemon.start()
+    daemon.account.owner_order("BNBUSDT", "buy", 10, price=80)
+    daemon.account.balances["USDT"] += 500
+    await daemon.poll()
+    assert (daemon.books.net_pnl, daemon.trader.overview().equity) == (0, 10_000)
+
+    await daemon.next_cycle()
+    daemon.move("100.05")
+    if not daemon.spot:
+        daemon.account.settle_funding(MARKET, "0.001")
+    await daemon.instruct("close", "ETH")
+
+    trade = daemon.closed_trade
+    assert trade.exit_price > trade.entry_price
+    assert daemon.books.net_pnl < 0
+    assert daemon.books.funding == sum(payment.amount for payment in daemon.account.payments)
+    daemon.assert_flat_and_balanced(deposited=500)

@@ -1,0 +1,160 @@
+"""The live adapters on the loopback simulator, with a clock that the test moves."""
+
+import asyncio
+import ssl
+from contextlib import asynccontextmanager, contextmanager
+from decimal import Decimal
+from functools import cache
+from secrets import token_hex
+from unittest.mock import patch
+
+import ccxt.async_support as ccxt
+from pydantic import SecretStr
+
+from adapters.exchange.client import Keys
+from adapters.exchange.settings import ExchangeSettings
+from adapters.live.connect import connect
+from domain.analysis.verdict import AnalystId
+from domain.market.instrument import Instrument, Side
+from domain.time import DAY, MINUTE
+from domain.trading.order import Order, Purpose, client_id
+from domain.trading.trade import Plan, Trade
+from tests.exchange.simulator import Simulator, wall_clock
+from tests.exchange.tape import Tape
+
+PERPETUAL_VENUES = ("binanceusdm", "bybit")
+VENUES = (*PERPETUAL_VENUES, "binance")
+MARKET = "ETHUSDT"
+
+
+_tls_context = cache(ssl.create_default_context)
+
+
+@contextmanager
+def hurried():
+    """Spares what takes most of a test's time and has no bearing on orders."""
+    prints = Tape.prints
+    with (
+        patch.object(ssl, "create_default_context", _tls_context),
+        patch.object(Tape, "prints", lambda tape, _: prints(tape, 5)),
+        # Market data is paced by the wall clock, and here hours pass in a second.
+        patch.object(ccxt.Exchange, "throttle", lambda *_: asyncio.sleep(0)),
+    ):
+        yield
+
+
+def symbol_on(exchange, base="ETH"):
+    return f"{base}/USDT" if exchange == "binance" else f"{base}/USDT:USDT"
+
+
+class Clock:
+    """Starts a minute into tomorrow: ahead of the clock that ccxt times its pings by."""
+
+    def __init__(self):
+        self.now = (wall_clock() // DAY + 1) * DAY + MINUTE
+
+    def __call__(self):
+        return self.now
+
+
+async def until(condition, seconds=20):
+    async with asyncio.timeout(seconds):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+@asynccontextmanager
+async def simulator(demo=False):
+    """With ETH at 100."""
+    sim = Simulator(clock=Clock(), prices={MARKET: 100}, demo=demo)
+    sim.pulse = 0.02
+    with hurried():
+        async with sim.serving():
+            yield sim
+
+
+def connect_to(sim, exchange, leverage=1, demo=False):
+    return connect(
+        ExchangeSettings(id=exchange, base_url=sim.url),
+        Keys(SecretStr(sim.key.id), SecretStr(sim.key.secret)),
+        sim.clock,
+        demo=demo,
+        symbols=[symbol_on(exchange)],
+        held=(),
+        leverage=leverage,
+    )
+
+
+class Wire:
+    """A venue, its stream and one trade, with no engine. `account` is the simulator's side."""
+
+    def __init__(self, sim, exchange, venue, stream):
+        self.sim, self.clock, self.venue, self.stream = sim, sim.clock, venue, stream
+        self.account, self.faults = sim.venue(exchange), sim.faults
+        self.exchange, self.symbol, self.spot = exchange, symbol_on(exchange), exchange == "binance"
+        self.updates, self.prices, self.health = [], [], []
+        self.trade = self.new_trade()
+
+    def new_trade(self, side=Side.LONG):
+        instrument = Instrument(self.symbol, "ETH", "USDT", self.spot, Decimal("0.001"))
+        prices = map(Decimal, (100, 101, 95, 95, 110, 95))
+        plan = Plan(side, Decimal(10), *prices, 1.0, self.clock() + DAY, "hard")
+        analyst = AnalystId("scripted", "1", "1h")
+        now, stop = self.clock(), plan.stop
+        return Trade(token_hex(6), instrument, analyst, plan, "", now, stop, stop, now, plan.entry)
+
+    def order(self, purpose, quantity, price):
+        trade = self.trade
+        side = trade.side if purpose is Purpose.ENTRY else trade.side.opposite
+        order_id = client_id(trade.id, purpose, token_hex(16))
+        quantity, price = Decimal(str(quantity)), Decimal(str(price))
+        return Order(order_id, self.symbol, purpose, side, quantity, price, self.clock())
+
+    async def place(self, purpose, quantity, price):
+        """Returns the order, and the reply's report on it."""
+        order = self.order(purpose, quantity, price)
+        self.trade.orders.append(order)
+        (report,) = (await self.venue.place([order])).reports
+        return order, report
+
+    async def enter(self):
+        return await self.place(Purpose.ENTRY, 10, 100 + self.trade.side.sign)
+
+    async def statement(self):
+        return await self.venue.statement(self.symbol, self.trade)
+
+    async def report_on(self, order):
+        reports = (await self.statement()).update.reports
+        return next((report for report in reports if report.id == order.id), None)
+
+    @asynccontextmanager
+    async def listening(self):
+        self.stream.beat = 0.002
+        listeners = self.updates.append, lambda _, p: self.prices.append(p), self.health.append
+        task = asyncio.create_task(self.stream.run(*listeners))
+        try:
+            await streams_open(self.sim)
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+
+@asynccontextmanager
+async def wired(exchange, demo=False):
+    async with simulator(demo) as sim, connect_to(sim, exchange, demo=demo) as (venue, stream):
+        yield Wire(sim, exchange, venue, stream)
+
+
+async def streams_open(sim):
+    """Until prices and the account are both subscribed to."""
+
+    def ready():
+        sockets = sim.sockets()
+        # Bybit subscribes to orders and to executions one after the other.
+        private = any(
+            s.private and ("bybit" not in s.call.host or len(s.topics) == 2) for s in sockets
+        )
+        return private and any(s.topics and not s.private for s in sockets)
+
+    await until(ready)
