@@ -17,7 +17,13 @@ Client: TypeAlias = Any
 
 _BLOCKED = (403, 451)
 # These count requests over a window, so a cycle's calls may leave together and not in single file.
-_WINDOWS = {"binance": 60_000, "binanceusdm": 60_000, "hyperliquid": 60_000, "bybit": 5_000}
+_WINDOWED: dict[str, dict[str, int]] = {
+    "binance": {},
+    "binanceusdm": {},
+    "bybit": {},
+    # ccxt would spend the whole of Hyperliquid's allowance. This leaves a quarter for exits.
+    "hyperliquid": {"rollingWindowSize": 60_000, "rateLimit": 67},
+}
 
 
 class Keys(NamedTuple):
@@ -40,11 +46,8 @@ def open_client(
     """
     check_exchange(settings.id)
     config: dict[str, object] = {"timeout_on_exit": 0}
-    if settings.id in _WINDOWS:
-        config |= {
-            "rateLimiterAlgorithm": "rollingWindow",
-            "rollingWindowSize": _WINDOWS[settings.id],
-        }
+    if settings.id in _WINDOWED:
+        config |= {"rateLimiterAlgorithm": "rollingWindow", **_WINDOWED[settings.id]}
     if keys:
         config |= {"apiKey": keys.key.get_secret_value(), "secret": keys.secret.get_secret_value()}
     client = getattr(import_module("ccxt.pro") if streams else ccxt, settings.id)(config)

@@ -44,6 +44,8 @@ def explain(client: Client, error: BaseException) -> str:
     detail = redacted(client, error)
     if isinstance(error, ccxt.RestrictedLocation):
         return f"{client.id} refuses requests from this location ({detail}). {_elsewhere(client)}"
+    if isinstance(error, ccxt.AuthenticationError) and not client.apiKey:
+        return f"{client.id} wants a key even for market data ({detail}). {_elsewhere(client)}"
     cause = next((words for kind, words in _CAUSES if isinstance(error, kind)), "refused a request")
     return f"{client.id} {cause} ({detail})"
 
@@ -61,6 +63,5 @@ def translated(client: Client) -> Iterator[None]:
 def _elsewhere(client: Client) -> str:
     other = "coinbaseexchange" if client.id == "kraken" else "kraken"
     return (
-        "Try an exchange that serves your region, such as "
-        f'exchange.id = "{other}" with market.symbols = ["BTC/USD"].'
+        f'Try another exchange, such as exchange.id = "{other}" with market.symbols = ["BTC/USD"].'
     )

@@ -223,6 +223,16 @@ async def test_a_blocked_region_is_told_another_exchange(name, how, clock):
 
 
 @pytest.mark.parametrize(
+    ("name", "error", "message"),
+    [("alpaca", Unavailable, "wants a key even for"), ("bitflyer", BadInput, "no candles")],
+)
+async def test_an_exchange_that_cannot_serve_paper_trading_says_why(name, error, message, clock):
+    async with market_on(name, clock) as (_, market):
+        with pytest.raises(error, match=message):
+            await market.instrument(SPOT)
+
+
+@pytest.mark.parametrize(
     ("symbol", "message"),
     [
         ("BTC/USDT", "Did you mean BTC/USDT:USDT"),

@@ -2,38 +2,17 @@
 
 import re
 from typing import ClassVar
-from uuid import UUID
 
 from domain.money import ZERO
 from domain.time import DAY
-from tests.exchange.account import MAINTENANCE, QUOTE
+from tests.exchange.account import QUOTE
 from tests.exchange.model import Order, Refused
 from tests.exchange.protocols.bybit_public import BybitPublic
-from tests.exchange.protocols.wire import respond, route, text
-
-_POSITION_STOPS = {"stopLoss": "StopLoss", "takeProfit": "TakeProfit"}
-
-
-def _uuid(number):
-    return str(UUID(int=number))
+from tests.exchange.protocols.bybit_rows import POSITION_STOPS, BybitRows, link_id, uuid
+from tests.exchange.protocols.wire import respond, route
 
 
-def _status(order):
-    if order.waiting:
-        return "Untriggered"
-    if order.open:
-        return "PartiallyFilled" if order.filled else "Triggered" if order.trigger else "New"
-    if order.status == "filled":
-        return "Filled"
-    untraded = order.status == "rejected" or not order.triggered_at
-    return "Deactivated" if order.trigger and untraded else "Cancelled"
-
-
-def _link_id(order):
-    return "" if order.liquidation or order.client_id.startswith("web_") else order.client_id
-
-
-class Bybit(BybitPublic):
+class Bybit(BybitRows, BybitPublic):
     name = "bybit"
     hosts = ("api.bybit.com", "stream.bybit.com")
     demo_hosts = ("api-demo.bybit.com", "stream-demo.bybit.com")
@@ -187,7 +166,7 @@ class Bybit(BybitPublic):
         self.venue.place(order)
         if order.filled and self.venue.positions[order.symbol]:
             self._set_position_stops(call)
-        return {"orderId": _uuid(order.id), "orderLinkId": link}
+        return {"orderId": uuid(order.id), "orderLinkId": link}
 
     @route("POST /v5/order/cancel", "cancel")
     def cancel(self, call):
@@ -240,7 +219,7 @@ class Bybit(BybitPublic):
     def _matching(self, call, orders):
         """Newest first."""
         if call.get("orderId"):
-            return [order for order in orders if _uuid(order.id) == call.get("orderId")]
+            return [order for order in orders if uuid(order.id) == call.get("orderId")]
         if call.get("orderLinkId"):
             return [order for order in orders if order.client_id == call.get("orderLinkId")]
         only = {"Order": False, "StopOrder": True}.get(call.get("orderFilter"))
@@ -248,18 +227,14 @@ class Bybit(BybitPublic):
 
     def _cancel(self, order):
         self.venue.cancel(order)
-        return {"orderId": _uuid(order.id), "orderLinkId": _link_id(order)}
-
-    def _position_stops(self, symbol):
-        orders = self.venue.open_orders(symbol)
-        return {o.kind: o for o in orders if o.waiting and o.kind in _POSITION_STOPS.values()}
+        return {"orderId": uuid(order.id), "orderLinkId": link_id(order)}
 
     def _set_position_stops(self, call):
         symbol = self.symbol(call)
         long = self.venue.positions[symbol] > 0
-        for field, kind in _POSITION_STOPS.items():
+        for field, kind in POSITION_STOPS.items():
             if (level := call.number(field)) is not None:
-                old = self._position_stops(symbol).get(kind)
+                old = self.position_stops(symbol).get(kind)
                 if level:
                     order = Order(symbol, "sell" if long else "buy", ZERO, None, "IOC", level)
                     order.rising, order.reduce_only = long == (kind == "TakeProfit"), True
@@ -268,99 +243,13 @@ class Bybit(BybitPublic):
                 if old:
                     self.venue.cancel(old)
 
-    def position_json(self, symbol, index=0):
-        venue, size = self.venue, self.venue.positions[symbol]
-        stops = self._position_stops(symbol)
-        return {
-            "symbol": symbol,
-            "positionIdx": index,
-            "side": "Buy" if size > 0 else "Sell" if size else "",
-            "size": abs(size),
-            "avgPrice": venue.entry_prices[symbol],
-            "positionValue": abs(size) * venue.entry_prices[symbol] or "",
-            "leverage": text(venue.leverage[symbol]),
-            "markPrice": self.tape(symbol).price,
-            "liqPrice": venue.liquidation_price(symbol) or "",
-            "positionIM": venue.margin(symbol),
-            "positionMM": abs(venue.notional(symbol)) * MAINTENANCE,
-            "unrealisedPnl": venue.unrealised(symbol) if size else "",
-            "tradeMode": 0,
-            "positionStatus": "Normal",
-            "updatedTime": str(self.now()),
-        } | {f: stops[kind].trigger if kind in stops else "" for f, kind in _POSITION_STOPS.items()}
-
-    def _about(self, order):
-        return {
-            "category": "linear",
-            "symbol": order.symbol,
-            "orderId": _uuid(order.id),
-            "orderLinkId": _link_id(order),
-            "side": order.side.title(),
-            "orderType": "Limit" if order.price else "Market",
-            "stopOrderType": order.kind if order.trigger else "",
-            "createType": "CreateByTakeOver_PassThrough" if order.liquidation else "CreateByUser",
-            "leavesQty": order.left if order.open else "0",
-        }
-
-    def order_json(self, order):
-        unfilled = order.status == "expired" and order.time_in_force == "IOC"
-        return self._about(order) | {
-            "orderStatus": _status(order),
-            "price": text(order.price),
-            "qty": order.quantity or abs(self.venue.positions[order.symbol]),
-            "avgPrice": order.average or "",
-            "cumExecQty": order.filled,
-            "cumExecValue": order.cost,
-            "cumExecFee": sum((f.fee for f in self.venue.fills if f.order is order), ZERO),
-            "timeInForce": order.time_in_force.replace("GTX", "PostOnly"),
-            "triggerPrice": order.trigger or "",
-            "triggerDirection": 0 if not order.trigger else 1 if order.rising else 2,
-            "triggerBy": order.extra.get("by", "LastPrice") if order.trigger else "",
-            "reduceOnly": order.reduce_only,
-            "positionIdx": 0,
-            "cancelType": "CancelByUser" if order.status == "canceled" else "UNKNOWN",
-            "rejectReason": "EC_NoImmediateQtyToFill" if unfilled else "EC_NoError",
-            "createdTime": str(order.created),
-            "updatedTime": str(order.updated),
-        }
-
-    def _execution(self, source, kind, quantity, fee, rate):
-        return {
-            "execId": _uuid(source.id),
-            "execType": kind,
-            "execPrice": source.price,
-            "execQty": quantity,
-            "execValue": source.price * quantity,
-            "execFee": fee,
-            "feeRate": rate,
-            "feeCurrency": QUOTE,
-            "execTime": str(source.time),
-            "seq": source.id,
-        }
-
-    def fill_json(self, fill):
-        order = fill.order
-        kind = "BustTrade" if order.liquidation else "Trade"
-        rate = self.venue.maker_fee if fill.maker else self.venue.taker_fee
-        rest = {"isMaker": fill.maker, "closedSize": fill.closed, "orderQty": order.quantity}
-        return (
-            self._about(order) | self._execution(fill, kind, fill.quantity, fill.fee, rate) | rest
-        )
-
-    def payment_json(self, payment):
-        about = {"category": "linear", "symbol": payment.symbol, "orderId": _uuid(payment.id)}
-        about |= {"orderLinkId": "", "orderType": "UNKNOWN", "isMaker": False, "closedSize": "0"}
-        about["side"] = "Buy" if payment.position > 0 else "Sell"
-        size = abs(payment.position)
-        return about | self._execution(payment, "Funding", size, payment.amount, payment.rate)
-
     def on_order(self, order, fill):
         if fill:
             self._tell("execution", self.fill_json(fill))
             self._tell("position", self.position_json(order.symbol) | {"category": "linear"})
         self._tell("order", self.order_json(order))
         if fill and not self.venue.positions[order.symbol]:
-            for stop in self._position_stops(order.symbol).values():
+            for stop in self.position_stops(order.symbol).values():
                 self.venue.end(stop, "canceled")
 
     def on_payment(self, payment):
