@@ -55,7 +55,7 @@ async def open_analyst(
     rehearsal: Rehearsal | None = None,
 ) -> AsyncIterator[Appointment]:
     """Raises `BadInput` for a missing key or a broken template. Makes no request itself."""
-    if settings.model.name is None:
+    if not settings.model.endpoints:
         draw = partial(render, "main", settings=settings.chart)
         yield Appointment(Baseline(settings.style.timeframe, None if rehearsal else draw))
         return

@@ -17,7 +17,7 @@ class Endpoint(Section):
     """One model on one server."""
 
     name: Word | None = None
-    """The model, as its server names it. With none, the baseline analyst runs."""
+    """The model, as its server names it. With none, or "baseline", no model is asked."""
 
     provider: ProviderName | None = None
     """Sets the address and the server's quirks. Inferred from base_url; otherwise openai."""
@@ -87,7 +87,7 @@ class ModelSettings(Endpoint):
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:
         """In the order asked. A fallback that names no server uses the first model's."""
-        if self.name is None:
+        if self.name in (None, "baseline"):
             return ()
         server = {"provider": self.provider, "base_url": self.base_url}
         return self, *(

@@ -1,6 +1,6 @@
 """One model's calls on one case: metered, retried, with its tool and its one repair."""
 
-import asyncio
+from asyncio import CancelledError, sleep
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -104,7 +104,7 @@ class Hearing:
                 if not failure.transient:
                     raise
                 wait = failure.retry_after
-                await asyncio.sleep(2 ** (attempt - 1) if wait is None else wait)
+                await sleep(2 ** (attempt - 1) if wait is None else wait)
         return await self._attempt(role, request)
 
     async def _attempt(self, role: str, request: Request) -> Reply:
@@ -113,7 +113,7 @@ class Hearing:
         day = self.budget.prepay(worst)
         try:
             reply = await self.model.ask(request)
-        except asyncio.CancelledError:
+        except CancelledError:
             self._note(role, request, None, worst.usage, "No answer came in time.")
             raise
         except ModelFailed as failure:

@@ -62,9 +62,12 @@ def _check(environment: SandboxedEnvironment, name: str, source: str) -> None:
     if not source:
         raise BadInput(f"debate.templates: {name}.j2 is empty. Delete it to use the built-in one.")
     try:
-        unknown = meta.find_undeclared_variables(environment.parse(source)) - VARIABLES[name]
+        tree = environment.parse(source)
+        unknown = meta.find_undeclared_variables(tree) - VARIABLES[name]
     except TemplateSyntaxError as error:
         raise BadInput(f"debate.templates: {name}.j2, line {error.lineno}: {error}") from None
+    if list(meta.find_referenced_templates(tree)):
+        raise BadInput(f"debate.templates: {name}.j2 cannot include or extend another template.")
     if unknown:
         raise BadInput(
             f"debate.templates: {name}.j2 uses {', '.join(sorted(unknown))}. "

@@ -14,6 +14,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 HANG = object()
 DROP = object()
 USAGE = {"prompt_tokens": 6000, "completion_tokens": 300, "total_tokens": 6300}
@@ -94,11 +96,11 @@ class ModelServer:
         self.requests = []
         self.headers = []
         self._closing = threading.Event()
+
+    def __enter__(self):
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
-
-    def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
         return self
 
@@ -127,11 +129,17 @@ class ModelServer:
                 "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
             }
             calls = [
-                {"id": f"call_{len(self.requests)}_{n}", "type": "function", "function": function}
+                {"id": f"call_{len(texts(request))}_{n}", "type": "function", "function": function}
                 for n in range(answer.times)
             ]
             return completion(None, "tool_calls", tool_calls=calls)
         return completion(answer) if isinstance(answer, str) else answer
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        yield running
 
 
 class _Handler(BaseHTTPRequestHandler):

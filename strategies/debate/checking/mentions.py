@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from strategies.debate.checking import vocabulary as say
@@ -45,7 +46,7 @@ class Lexicon:
         self._sheet = sheet
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
         for name in sheet.numbers:
-            self._by_stem[_PERIOD.sub("", name)].append(name)
+            self._by_stem[_stem(name)].append(name)
         names = [*say.LEVELS, *self._by_stem, *say.ALIASES, *sheet.facts]
         self._names = {words.split(name): name for name in names}
         for coin in (sheet.asset, *say.COINS.get(sheet.asset, ())):
@@ -115,6 +116,7 @@ class Lexicon:
         ]
 
 
+@lru_cache(maxsize=2048)
 def _stem(name: str) -> str:
     return _PERIOD.sub("", name)
 

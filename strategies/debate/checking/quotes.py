@@ -182,8 +182,7 @@ class Sentence:
             or say.CONDITIONS.intersection(self._clause(range(first - 1, -1, -1), {",", ";"}))
             or say.PAST.intersection(said + after[:3])
             or "would" in after[:2]
-            or ({"last", "prior"}.intersection(after[:3])
-            and not _has_verb(quote.gap))
+            or ("last" in after[:3] and not quote.tight and not _has_verb(quote.gap))
         )
 
     def _clause(self, places: range, ends: Set[str] = say.CLAUSE_ENDS | {":"}) -> list[str]:

@@ -70,18 +70,18 @@ EVERYDAY = _set(
 """Also plain words, so a number must follow closely to be theirs."""
 
 COPULAS = _set(
-    "is are sits sit sitting stands standing remains stays holds holding hovers hovering lies lie "
-    "rests trades trading traded closed reads reading prints printed shows showing now span spans "
-    "runs running ran"
+    "is are sits sit sitting stands standing remains stays holds holding hovers hovering lies "
+    "lie rests trades trading traded closed reads reading prints printed shows showing now "
+    "span spans runs running ran"
 )
 MOVES = _set(
-    "rose risen fell fallen climbed dropped slipped slid sank sunk pushed rallied jumped moved "
-    "dipped eased cooled recovered bounced settled finished ended broke broken out"
+    "rose risen fell fallen climbed dropped slipped slid sank sunk pushed rallied jumped "
+    "moved dipped eased cooled recovered bounced settled finished ended broke broken out"
 )
 ARRIVALS = MOVES | _set("up down back")
 VERBS = COPULAS | _set(
-    "says means suggests indicates signals confirms supports implies favours favors points warns "
-    "leaves tells keeps has"
+    "says means suggests indicates signals confirms supports implies favours favors points "
+    "warns leaves tells keeps has"
 )
 """Words that end in s, and yet are not things counted."""
 
@@ -106,10 +106,11 @@ FILLERS = (
     | BELOW
     | _set(
         "a an the its has have current latest last level levels line zone area value band bands "
-        "index oscillator retracement which already right firmly comfortably well far way overhead "
-        "nearby flat rising falling acts acting as dynamic support supports resistance strong key "
-        "higher lower positive negative elevated high low thin heavy tight wide today comes in "
-        "changing hands up down back bullish bearish neutral overbought oversold weak mere modest healthy"
+        "index oscillator retracement which already right firmly comfortably well far way "
+        "overhead nearby flat rising falling acts acting as dynamic support supports resistance "
+        "strong key higher lower positive negative elevated high low thin heavy tight wide today "
+        "comes in changing hands up down back bullish bearish neutral overbought oversold weak "
+        "mere modest healthy"
     )
 )
 """Words between a name and a number that leave no doubt whose number it is."""
@@ -120,27 +121,28 @@ CLAUSE_ENDS = _set(", ; but while whereas although though because so and with ye
 
 CONDITIONS = _set("if unless until once when whenever should")
 UNREAL = CONDITIONS | _set(
-    "set poised would could may might will can must need needs expect expects expected want wait waiting "
-    "watch toward towards room before were cannot risk risks likely break breaks reclaim reclaims "
-    "require requires see usually typically"
+    "set poised would could may might will can must need needs expect expects expected want "
+    "wait waiting watch toward towards room before were cannot risk risks likely break breaks "
+    "reclaim reclaims require requires see usually typically"
 )
 """What follows is supposed or foreseen."""
 
 NEGATIONS = _set("not never no isn hasn doesn didn nowhere approaching")
 PAST = _set("was had ago earlier yesterday previous previously peaked bottomed topped")
 HEARSAY = _set(
-    "claims claimed claim says said quotes quoted cites cited puts reports asserts misquoted misread"
+    "claims claimed claim says said quotes quoted cites cited puts reports asserts misquoted "
+    "misread"
 )
 DENIALS = _set("wrong false incorrect mistaken untrue misquoted invented match")
 OTHER_THINGS = _set(
-    "stop stops target targets entry invalidation profit probability chance odds confidence ratio "
-    "threshold by from than since within long short period into beyond"
+    "stop stops target targets entry invalidation profit probability chance odds confidence "
+    "ratio threshold by from than since within long short period into beyond"
 )
 """A number after one of these is not the indicator's value."""
 
 OTHER_PRICES = _set(
-    "a an any such target entry stop invalidation limit to average push pushes take takes send "
-    "sends drive drives drag drags pull pulls lift lifts keep get"
+    "a an any such target entry stop invalidation limit to average push pushes take takes "
+    "send sends drive drives drag drags pull pulls lift lifts keep get"
 )
 """A price, or a close, after one of these is not the present one."""
 
@@ -148,7 +150,7 @@ MULTIPLES = _set("x × times twice half")
 RATES = _set("x × times bps")
 DISTANCES = _set("above below away higher lower more less from off short")
 UNITS = _set(
-    "atr atrs point points pts candle candles bar bars period periods hour hours day days week "
-    "weeks month months minute minutes r touches tests h d w sigma standard threshold mark line "
-    "midline"
+    "atr atrs point points pts candle candles bar bars period periods hour hours day days "
+    "week weeks month months minute minutes r touches tests h d w sigma standard threshold "
+    "mark line midline"
 )

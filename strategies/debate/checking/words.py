@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 _AVERAGE = r"(?:(?:simple |exponential |weighted )?(?:moving )?average|[sewd]?ma)"
@@ -66,6 +67,7 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
 
+@lru_cache(maxsize=2048)
 def split(name: str) -> tuple[str, ...]:
     """A fact's name as the words that `tokens` would make of it."""
     return tuple(match[0] for match in _TOKEN.finditer(name.replace("_", " ")))

@@ -1,0 +1,3 @@
+from tests.support.model_server import server
+
+__all__ = ["server"]

@@ -1,0 +1,138 @@
+import asyncio
+from collections import Counter
+from contextlib import suppress
+from decimal import Decimal
+
+import pytest
+
+from domain.analysis.decision import Usage
+from domain.status import Spend
+from domain.time import DAY, HOUR, MINUTE
+from strategies.debate.budget import Budget, Charge, Limits, OverBudget
+from tests.support.debates import PRICES, Documents, a_brief, analyse, appointed
+from tests.support.model_server import HANG, Status, completion, ruling
+from tests.support.records import NOON
+
+
+class Clock:
+    now = DAY - HOUR
+
+    def __call__(self):
+        return self.now
+
+
+def dollars(amount, symbol="BTC"):
+    return Charge(symbol, Usage(100, cost=Decimal(amount)), priced=True)
+
+
+def pay(budget, charge, candle=HOUR):
+    with budget.admit(charge, candle):
+        budget.settle(budget.prepay(charge), charge, charge.usage)
+
+
+def test_a_debate_that_might_not_fit_is_not_begun_even_after_a_restart():
+    journal, clock, limits = Documents(), Clock(), Limits(Decimal(1), 0, 1)  # M6
+    pay(Budget(limits, journal, clock), dollars("0.97"))
+    restarted = Budget(limits, journal, clock)
+
+    with pytest.raises(OverBudget, match=r"\$0.970 of debate.daily_budget \(\$1.000\).*\$0.080"):
+        pay(restarted, dollars("0.08"))
+    assert journal.document("spend", Spend) == restarted.spend() == Spend(0, Decimal("0.97"), 100)
+
+    clock.now = DAY
+    pay(restarted, dollars("0.08"))
+    clock.now = DAY - 1
+    assert restarted.spend() == Spend(1, Decimal("0.08"), 100)
+
+
+def test_a_tight_budget_is_spread_over_the_day_and_the_symbols():
+    clock, asked = Clock(), Counter()
+    budget = Budget(Limits(Decimal("1.2"), 0, 2), None, clock)
+
+    for clock.now in range(0, DAY, 5 * MINUTE):
+        for symbol in "BTC", "ETH":
+            with suppress(OverBudget):
+                pay(budget, dollars("0.05", symbol), 5 * MINUTE)
+                asked[symbol, clock.now // (6 * HOUR)] += 1
+
+    assert list(asked.values()) == [3] * 8
+
+
+def test_debates_under_way_keep_their_room():
+    budget = Budget(Limits(Decimal(1), 0, 2), None, Clock())
+
+    with budget.admit(dollars("0.6"), HOUR), pytest.raises(OverBudget):
+        pay(budget, dollars("0.6", "ETH"))
+    pay(budget, dollars("0.6", "ETH"))
+
+
+def test_a_call_that_spans_midnight_is_not_refunded_from_the_new_day():
+    clock, worst = Clock(), dollars("0.5")
+    budget = Budget(Limits(Decimal(1), 0, 1), None, clock)
+    day = budget.prepay(worst)
+    clock.now = DAY
+
+    budget.settle(day, worst, dollars("0.1").usage)
+
+    assert budget.spend().cost == Decimal("0.1")
+
+
+@pytest.mark.parametrize(
+    ("options", "setting"),
+    [
+        ({"model": PRICES, "daily_budget": "0.02"}, "daily_budget"),
+        ({"daily_tokens": 5000}, "daily_tokens"),
+        ({"model": {"input_price": 0, "output_price": 0}, "daily_tokens": 5000}, "daily_tokens"),
+    ],
+)
+async def test_over_budget_the_model_is_not_asked(server, options, setting):
+    analysis = await analyse(server, **options)
+
+    assert (analysis.verdict, analysis.withheld, server.requests) == (None, "budget", [])
+    assert setting in analysis.error
+
+
+async def test_a_free_fallback_answers_once_the_dollars_are_spent(server):
+    analysis = await analyse(server, model=PRICES | {"fallbacks": ["local"]}, daily_budget=0)
+
+    assert (analysis.analyst.model, analysis.withheld) == ("local", "")
+
+
+async def test_repairs_and_reasoning_count_and_refused_requests_do_not(server):
+    thinking = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 4000}  # M6
+    server.script = [Status(429), completion("", "length", thinking)]
+    journal = Documents()
+
+    await analyse(server, model=PRICES, journal=journal)
+
+    cost = Decimal("0.032") + Decimal("0.015")
+    assert journal.document("spend", Spend) == Spend(NOON // DAY, cost, 4000 + 6300)
+
+
+async def test_a_debate_stops_when_its_calls_outgrow_the_budget(server):
+    server.script = [completion("", usage={"prompt_tokens": 45_000})]
+
+    analysis = await analyse(server, model=PRICES, daily_budget="0.1")
+
+    assert (len(server.requests), analysis.withheld) == (1, "")
+    assert "daily_budget" in analysis.error
+
+
+async def test_a_call_is_on_the_books_before_it_is_answered(server):
+    journal, server.script = Documents(), [HANG]
+    async with appointed(server, model=PRICES, journal=journal) as appointment:
+        asking = asyncio.create_task(appointment.analyst.analyse(a_brief()))
+        while not server.requests and not asking.done():
+            await asyncio.sleep(0.005)
+
+        assert journal.document("spend", Spend).cost > Decimal("0.04")
+        asking.cancel()
+
+
+async def test_a_server_that_reports_no_usage_is_charged_an_estimate(server):
+    server.script = [lambda request: completion(ruling(request), usage=None)]
+
+    [call] = (await analyse(server, model=PRICES)).dossier.calls
+
+    assert 2000 < call.usage.input_tokens < 6000
+    assert call.usage.cost > 0

@@ -1,0 +1,108 @@
+from math import isfinite
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from domain.analysis.decision import Fact
+from strategies.charts.settings import ChartSettings
+from strategies.debate.case import Case
+from strategies.debate.checking import vocabulary
+from strategies.debate.checking.claims import check_citations, check_prose
+from strategies.debate.checking.sheet import Sheet, is_price, show
+from strategies.debate.reply import Citation
+from tests.support.debates import HISTORY, a_brief, simulated
+from tests.support.sentences import mark
+
+VALUES = {"close": 67234.5, "atr_14": 486.2, "rsi_14": 61.37, "cmf_20": -0.0842, "sma_50": 66105.8}
+FACTS = [Fact(name, value, "") for name, value in (VALUES | {"regime": "normal"}).items()]
+SHEET = Sheet(FACTS, HISTORY[:0], "BTC")
+
+
+@pytest.mark.parametrize("batch", ["tuning", "held_out"])
+def test_misstated_values_in_prose_are_caught_and_true_ones_pass(batch):
+    marks = mark(batch)
+
+    assert len(marks.true) + len(marks.false) >= 200
+    assert marks.caught >= 0.95, marks.missed
+    assert marks.false_alarms <= 0.02, marks.wrongly_flagged
+
+
+@pytest.mark.parametrize(
+    ("fact", "value", "true"),
+    [
+        ("rsi_14", 61.4, True),
+        ("rsi_14", 61.3, True),
+        ("rsi_14", 61, True),
+        ("RSI", 61, True),
+        ("SMA(50)", 66106, True),
+        ("price", 67000, True),
+        ("cmf_20", -0.1, True),
+        ("rsi_14", 61.5, False),
+        ("rsi_14", 63, False),
+        ("rsi_14", 70, False),
+        ("close", 70000, False),
+        ("close", 67300.5, False),
+        ("cmf_20", 0.0842, False),
+        ("cmf_20", 0, False),
+        ("cmf_20", -1, False),
+        ("rsi_21", 61.4, False),
+        ("whale_index", 1, False),
+    ],
+)
+def test_a_citation_may_round_but_not_stray(fact, value, true):
+    [claim] = check_citations([Citation(fact=fact, value=value)], SHEET)
+
+    assert (claim.true, claim.decisive) == (true, True)
+
+
+def test_a_fact_that_is_a_word_has_no_number_to_get_wrong():
+    assert check_citations([Citation(fact="regime", value=1)], SHEET) == []
+
+
+def test_a_fetched_value_answers_for_its_own_interval_and_asset_only():
+    sheet = Sheet(FACTS, HISTORY[:0], "BTC")
+    sheet.add([Fact("btc_4h_rsi_14", 44.2, "fetched"), Fact("eth_1h_rsi_14", 30.9, "fetched")])
+
+    def passes(text):
+        return [claim.true for claim in check_prose(text, sheet, "judge")]
+
+    assert passes("The 4h RSI is 44. btc_4h_rsi_14=44.2. ETH's RSI is 31.") == [True] * 3
+    assert passes("The 4h RSI is 61. RSI is 44. RSI is 31. The 15m RSI is 44.") == [False] * 4
+
+
+@pytest.mark.parametrize("price", [0.00001, 60, 100_000])
+def test_every_fact_passes_as_shown_and_fails_when_altered(price):
+    sheet = Case(a_brief(simulated(price)), ChartSettings(), masked=False).sheet()
+
+    for name, value in sheet.numbers.items():
+        shown = show(name, value)
+        wrong = float(shown) * 3 + 7.7 * (price if is_price(name) else 1)
+        citations = [Citation(fact=name, value=each) for each in (shown, wrong)]
+        assert [claim.true for claim in check_citations(citations, sheet)] == [True, False], name
+        said = check_prose(f"Note {name}={shown}. Note {name}={wrong:.12f}.", sheet, "judge")
+        assert [claim.true for claim in said] == [False, True], name
+
+
+def test_a_false_value_cannot_hide_behind_a_flood_of_true_ones():
+    claims = check_prose("RSI is 61. " * 200 + "RSI is 28.", SHEET, "judge")
+
+    assert (len(claims), claims[0].claimed) == (50, 28)
+
+
+PIECES = sorted(vocabulary.FILLERS | vocabulary.LEVELS | {*vocabulary.ALIASES, *VALUES})
+NUMBERS = st.text("0123456789,.-e%k", min_size=1, max_size=30)
+
+
+@given(st.lists(st.sampled_from(PIECES) | NUMBERS | st.text(max_size=3), min_size=15, max_size=30))
+def test_any_prose_is_read_without_failing(pieces):
+    for claim in check_prose(" ".join(pieces), SHEET, "judge"):
+        assert isfinite(claim.claimed)
+        assert claim.actual is not None or not claim.true
+
+
+@given(st.text(max_size=80) | st.sampled_from(PIECES), st.floats(-1e308, 1e308))
+def test_any_citation_is_compared_without_failing(fact, value):
+    for claim in check_citations([Citation(fact=fact, value=value)], SHEET):
+        assert claim.fact.isprintable()
+        assert not claim.true or abs(value - claim.actual) <= 0.35 * abs(claim.actual)
