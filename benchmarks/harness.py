@@ -1,7 +1,9 @@
 """What every benchmark shares."""
 
 from collections.abc import Callable
-from time import perf_counter
+from pathlib import Path
+from subprocess import Popen
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 
@@ -32,3 +34,19 @@ def best_times(*calls: Callable[[], object], rounds: int = 15, repeat: int = 1) 
                 call()
             best[index] = min(best[index], (perf_counter() - start) / repeat)
     return best
+
+
+def megabytes(pid: int, field: str) -> float:
+    """A field of Linux's process status, such as VmRSS. Zero once the process has ended."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+def peak_megabytes(process: Popen[bytes]) -> float:
+    """Watches the process to its end: `ru_maxrss` would count the memory of its parent."""
+    peak = 0.0
+    while process.poll() is None:
+        peak = max(peak, megabytes(process.pid, "VmHWM"))
+        sleep(0.01)
+    assert process.returncode == 0, process.args
+    return peak

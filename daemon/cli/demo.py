@@ -27,6 +27,7 @@ def demo(
 ) -> None:
     """Watch the whole daemon on a simulated market. No keys, no network."""
     import asyncio
+    import logging
     from tempfile import TemporaryDirectory
 
     from daemon.demo.show import Demo
@@ -34,10 +35,13 @@ def demo(
     from daemon.reports.summary import print_summary
     from daemon.settings.load import load_settings
 
-    settings = load_settings(config, ["logs.level=error", *(overrides or ())])
+    settings = load_settings(config, overrides)
     configure_logging(settings)
     if keep and (keep / "paper").exists():
         raise BadInput(f"{keep} already holds state. Name a new directory.")
+
+    if "level" not in settings.logs.model_fields_set:
+        logging.getLogger("tribunal").setLevel(logging.CRITICAL)  # The narrator tells the rest.
 
     async def show(state: Path) -> None:
         async with Demo(settings, state, seed, err=as_json) as demo:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from daemon.replay.market import History, PastMarket
 from domain.market.book import Book
-from domain.market.candles import WINDOW, Candles
+from domain.market.candles import WINDOW, Candles, Floats
 from domain.market.instrument import Instrument, Settlement, Side
 from domain.market.snapshot import Print, Snapshot
 from domain.time import DAY, HOUR, MINUTE, Millis
@@ -15,7 +15,7 @@ from domain.time import DAY, HOUR, MINUTE, Millis
 SYMBOL = "SIM/USDT:USDT"
 STEP = 15 * MINUTE
 OPENS = 20_089 * DAY
-TURNS = OPENS + 30 * DAY
+TURNS = OPENS + 20 * DAY
 ENDS = TURNS + 40 * DAY
 
 _TICK = 0.01
@@ -29,9 +29,10 @@ _INSTRUMENT = Instrument(
     lot=Decimal("0.001"),
     min_notional=Decimal(5),
 )
-_MINUTE_NOISE = 0.001
-_MINUTE_TREND = 0.000044
-_MINUTE_PULL = 0.004
+# Log returns in a minute.
+_NOISE = 0.001
+_TREND = 0.000044
+_WHIPSAW = 0.00015
 
 
 class SimulatedMarket(PastMarket):
@@ -72,18 +73,19 @@ def _minutes(random: np.random.Generator) -> Candles:
     first: Millis = OPENS - WINDOW * HOUR
     time = np.arange(first, ENDS + HOUR, MINUTE)
     trending = int((TURNS - first) // MINUTE)
-    moves = random.normal(0, _MINUTE_NOISE, len(time))
-    # Trends of two to four days, up and down by turns.
-    turns = np.cumsum(random.integers(2 * DAY // MINUTE, 4 * DAY // MINUTE, 100))
-    moves[:trending] += _MINUTE_TREND * (-1.0) ** turns.searchsorted(np.arange(trending))
-    # After the turn, every move away from the level is pulled back.
-    away = 0.0
-    for row in range(trending, len(time)):
-        moves[row] -= _MINUTE_PULL * away
-        away += moves[row]
+    moves = random.normal(0, _NOISE, len(time))
+    moves[:trending] += _TREND * _swings(random, trending, 2 * DAY, 4 * DAY)
+    # These last just long enough to look like trends.
+    moves[trending:] += _WHIPSAW * _swings(random, len(time) - trending, 12 * HOUR, 16 * HOUR)
     prices = (2000 * np.exp(np.cumsum(np.append(0, moves)))).round(2)
     opens, closes = prices[:-1].copy(), prices[1:].copy()
-    wicks = (random.exponential(_MINUTE_NOISE / 4, (2, len(time))) * opens).round(2)
-    volume = (random.gamma(3, 4, len(time)) * (1 + abs(moves) / _MINUTE_NOISE)).round(3)
+    wicks = (random.exponential(_NOISE / 4, (2, len(time))) * opens).round(2)
+    volume = (random.gamma(3, 4, len(time)) * (1 + abs(moves) / _NOISE)).round(3)
     high, low = np.maximum(opens, closes) + wicks[0], np.minimum(opens, closes) - wicks[1]
     return Candles("1m", time, opens, high.round(2), low.round(2), closes, volume)
+
+
+def _swings(random: np.random.Generator, minutes: int, shortest: Millis, longest: Millis) -> Floats:
+    """For each minute, 1 or -1: up and down by turns."""
+    turns = np.cumsum(random.integers(shortest // MINUTE, longest // MINUTE, 200))
+    return np.where(turns.searchsorted(np.arange(minutes)) % 2, -1.0, 1.0)

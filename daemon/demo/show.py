@@ -56,7 +56,7 @@ class Demo(AsyncExitStack):
         say("The market trends, which suits the baseline analyst. Its trust must still be earned.")
         for market.now in range(OPENS, ENDS + 1, STEP):
             if market.now == TURNS:
-                say("The market stops trending. The analyst's claims stay the same.")
+                say("The trends turn into whipsaws. The analyst's claims stay the same.")
             await _step(trader, market)
         trader.tick()
         engine = trader.engine

@@ -22,6 +22,7 @@ from daemon.state import paper_documents
 from domain.analysis.decision import Outcome
 from domain.money import ZERO
 from domain.ports import Analyst, Feeds, Market, Stream, Venue
+from domain.records import Record
 from domain.time import MINUTE, Clock, Millis
 from domain.trading.account import Account, Mode
 from risk.gate import Gate
@@ -133,13 +134,13 @@ def _restore(settings: Settings, mode: Mode, store: Store) -> Saved:
 
 def _recall(store: Store) -> remembering.Memory:
     memory = remembering.Memory()
-    for newest_first in (
-        store.scored_forecasts(remembering.FORECASTS),
-        store.trades(remembering.TRADES),
-        store.decisions(remembering.REFUSALS, outcome=Outcome.REFUSED),
-    ):
-        for record in reversed(newest_first):
-            memory(record)
+    newest_first: list[Record] = [
+        *store.decisions(remembering.REFUSALS, outcome=Outcome.REFUSED),
+        *store.trades(remembering.TRADES),
+        *store.scored_forecasts(remembering.FORECASTS),
+    ]
+    for record in reversed(newest_first):
+        memory(record)
     return memory
 
 

@@ -27,5 +27,6 @@ class Health:
                 self._tell(Notice("health.degraded", "error", {"part": part, "cause": cause}))
         elif self._failures.pop((part, symbol), 0):
             still_failing = any(failing == part for failing, _ in self._failures)
-            if not still_failing and self.ailments.pop(part, None):
+            if not still_failing and part in self.ailments:
+                del self.ailments[part]
                 self._tell(Notice("health.recovered", "info", {"part": part}))

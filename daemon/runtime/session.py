@@ -7,9 +7,9 @@ from contextlib import AsyncExitStack
 from typing import Any
 
 import structlog
+
 from adapters.exchange.market import ExchangeMarket
 from adapters.feeds.reader import FeedReader
-
 from adapters.store.store import Store
 from daemon.dashboard.server import serve
 from daemon.operations.operate import operate

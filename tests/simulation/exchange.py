@@ -1,4 +1,4 @@
-"""What is really so at the simulated venue. Like a real one, it lets a used client id trade again."""
+"""What is really so at the simulated venue."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field

@@ -136,8 +136,8 @@ class Links:
             await asyncio.Event().wait()
 
     def _dies(self):
-        if not self.dead.is_set() and not self._faults.over:
-            if self._random.random() < self._world.crash_rate:
-                self._faults.note("crash")
-                self.dead.set()
+        mortal = not self.dead.is_set() and not self._faults.over
+        if mortal and self._random.random() < self._world.crash_rate:
+            self._faults.note("crash")
+            self.dead.set()
         return self.dead.is_set()

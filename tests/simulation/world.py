@@ -79,9 +79,13 @@ class World:
 
     def owner_meddles_in_debate(self):
         exchange = self.exchange
-        if not exchange.instrument.spot and not self.faults.over and self.random.random() < 0.05:
-            if not self.trader.engine.positions and not any(exchange.exposure.values()):
-                exchange.owner_trades(-exchange.owner_coins or Decimal(3))
+        flat = not self.trader.engine.positions and not any(exchange.exposure.values())
+        if (
+            flat
+            and not (exchange.instrument.spot or self.faults.over)
+            and self.random.random() < 0.05
+        ):
+            exchange.owner_trades(-exchange.owner_coins or Decimal(3))
 
     async def _run(self):
         self._links = Links(self)
