@@ -54,6 +54,7 @@ class Client:
             self._provider = PROVIDERS[endpoint.provider or "openai"]
         self._url = endpoint.base_url or self._provider.base_url
         self._key = _key(endpoint, self._provider)
+        self.hosted = bool(self._provider.key_variable)
         self.name = str(endpoint.name)
         self.manner = f"{endpoint.temperature} {endpoint.reasoning_effort}"
         self.max_output_tokens = endpoint.max_output_tokens

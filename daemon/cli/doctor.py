@@ -1,0 +1,45 @@
+"""`tribunal doctor`."""
+
+import typer
+
+from daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
+from domain.errors import TribunalError
+
+app = typer.Typer()
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@app.command()
+def doctor(
+    config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
+) -> None:
+    """Check settings, database, exchange, clock, feeds and model, and estimate the cost."""
+    import asyncio
+
+    from msgspec.structs import replace
+
+    from daemon.doctor.examine import examine
+    from daemon.doctor.finding import Finding
+    from daemon.logs.redaction import printable, redact
+    from daemon.logs.setup import configure_logging
+    from daemon.runtime.assembly import wall_clock
+    from daemon.settings.load import load_settings
+
+    settings = load_settings(config, overrides)
+    configure_logging(settings)
+    findings: list[Finding] = []
+
+    async def report() -> None:
+        async for finding in examine(settings, mode_of(live), wall_clock):
+            findings.append(replace(finding, detail=redact(finding.detail)))
+            if not as_json:
+                status = typer.style(f"{finding.status:8}", fg=_COLOURS[finding.status])
+                line = redact(f"{finding.part:22} {finding.detail}")
+                typer.echo(f"{status}{printable(line, lines=True)}")
+
+    asyncio.run(report())
+    if as_json:
+        print_json(findings)
+    if failed := [finding.part for finding in findings if finding.status == "failed"]:
+        raise TribunalError(f"Not ready: {', '.join(failed)}.")

@@ -1,0 +1,45 @@
+"""The checks, in order. One that fails does not stop the others."""
+
+from collections.abc import AsyncIterator
+
+from adapters.exchange.market import ExchangeMarket
+from adapters.feeds.reader import FeedReader
+from daemon.analysts import open_analyst
+from daemon.doctor.finding import Finding, attempt
+from daemon.doctor.model import outlook, try_model
+from daemon.doctor.surroundings import try_clock, try_database, try_settings, try_symbol
+from daemon.settings.root import Settings
+from domain.errors import BadInput
+from domain.time import Clock
+from domain.trading.account import Mode
+from strategies.debate.memory import Memory
+from strategies.debate.prompts import TEMPLATES
+
+
+async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator[Finding]:
+    yield await attempt("settings", try_settings(settings, mode))
+    yield await attempt("database", try_database(settings, mode))
+    demo = mode == "live" and settings.live.demo
+    async with ExchangeMarket(settings.exchange, clock, demo=demo) as market:
+        for symbol in settings.market.symbols:
+            yield await attempt(symbol, try_symbol(market, symbol, settings.style.timeframe, clock))
+        yield await attempt("clock", try_clock(settings, clock))
+        if settings.model.endpoints:
+            for source, detail, cure in await FeedReader(settings.feeds, clock).probe():
+                said = f"{detail.rstrip('.')}. {cure}".strip()
+                yield Finding(f"feed {source}", "warning" if cure else "ok", said)
+        try:
+            async with open_analyst(settings, market, None, clock, Memory()) as appointment:
+                analyst, estimate = appointment.analyst.id, appointment.estimate
+        except BadInput as error:
+            yield Finding("analyst", "failed", str(error))
+            return
+    if settings.model.endpoints:
+        yield Finding("analyst", "ok", f"{analyst}. The built-in prompts are in {TEMPLATES}.")
+    else:
+        yield Finding("analyst", "ok", "No model is named: the baseline runs, and reads no feeds.")
+    for endpoint in settings.model.endpoints:
+        async for finding in try_model(endpoint, settings):
+            yield finding
+    for finding in outlook(settings, estimate):
+        yield finding

@@ -1,0 +1,24 @@
+"""What one check found."""
+
+from collections.abc import Awaitable
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.errors import TribunalError
+
+
+class Finding(Struct, frozen=True):
+    """A run can go on after a warning. Unless it is `ok`, `detail` ends with the cure."""
+
+    part: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+async def attempt(part: str, check: Awaitable[str]) -> Finding:
+    """A check says what it saw, or raises."""
+    try:
+        return Finding(part, "ok", await check)
+    except TribunalError as error:
+        return Finding(part, "failed", str(error))

@@ -1,0 +1,77 @@
+"""Tries each model, and says what it will cost and how long its record will take."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import aclosing
+from math import ceil
+from random import Random
+
+from adapters.model.settings import Endpoint
+from daemon.doctor.finding import Finding, attempt
+from daemon.settings.root import Settings
+from domain.errors import Unavailable
+from domain.time import DAY, duration
+from risk.record.trust import FLOOR_FORECASTS, PROOF_FORECASTS
+from strategies.debate import trials
+from strategies.debate.debate import Estimate
+
+
+async def try_model(endpoint: Endpoint, settings: Settings) -> AsyncIterator[Finding]:
+    from adapters.model.client import Client
+
+    debate = settings.debate
+
+    async def in_time(trial: Awaitable[str]) -> str:
+        try:
+            return await asyncio.wait_for(trial, debate.deadline_seconds)
+        except TimeoutError:
+            raise Unavailable(
+                f"No answer in {debate.deadline_seconds:g} s. Choose a quicker model, or raise "
+                "debate.deadline_seconds."
+            ) from None
+
+    async with aclosing(Client(endpoint)) as client:
+        first = await attempt(f"{client.name}: schema", in_time(trials.try_schema(client)))
+        yield first
+        if first.status == "failed":
+            return
+        if debate.tool_calls:
+            yield await attempt(f"{client.name}: tools", in_time(trials.try_tool(client)))
+        if debate.chart:
+            yield await attempt(
+                f"{client.name}: sight", in_time(trials.try_sight(client, Random()))
+            )
+        if not client.hosted:
+            trial = trials.try_context(client, Random())
+            yield await attempt(f"{client.name}: context", in_time(trial))
+
+
+def outlook(settings: Settings, estimate: Estimate) -> Iterator[Finding]:
+    style, debate = settings.style, settings.debate
+    wanted = len(settings.market.symbols) * DAY / duration(style.timeframe)
+    afforded = wanted
+    if estimate.tokens:
+        if estimate.cost:
+            each, limit, setting = float(estimate.cost), float(debate.daily_budget), "daily_budget"
+            usual = f"About ${each:.3f} a decision and ${each * wanted:.2f} a day"
+        else:
+            each, limit, setting = estimate.tokens, debate.daily_tokens, "daily_tokens"
+            usual = f"No price: about {each:,} tokens a decision and {each * wanted:,.0f} a day"
+        afforded = min(wanted, limit / each)
+        detail = f"{usual}, before reasoning and caching; debate.{setting} is {limit:,.10g}."
+        if afforded < wanted:
+            detail += (
+                f" That pays for {afforded:.0f} of {wanted:.0f} decisions a day. Raise it, or "
+                "choose a longer timeframe or a cheaper model."
+            )
+        yield Finding("cost", "ok" if afforded == wanted else "warning", detail)
+    if afforded:
+        # Forecasts that overlap, in one symbol or in several, are much the same bet.
+        days_each = max(style.horizon * duration(style.timeframe) / DAY, 1 / afforded)
+        yield Finding(
+            "trust",
+            "ok",
+            f"From a new record, roughly {ceil(FLOOR_FORECASTS * days_each)} days until trust can "
+            f"be measured, and {ceil(PROOF_FORECASTS * days_each)} until an edge can be proven. "
+            "Longer if it mostly holds, or if the edge is small.",
+        )

@@ -1,0 +1,133 @@
+import json
+from decimal import Decimal
+from random import Random
+
+import pytest
+from typer.testing import CliRunner
+
+from daemon.cli.app import app
+from daemon.doctor import model
+from daemon.doctor.finding import attempt
+from daemon.doctor.surroundings import try_clock, try_database
+from daemon.settings.root import Settings
+from daemon.state import open_store
+from strategies.debate.debate import Estimate
+from tests.exchange.simulator import Simulator, wall_clock
+from tests.support.model_server import HANG, Call, Status, images, server, texts
+
+__all__ = ["server"]
+
+SECRET = str(Random(1).randrange(100_000, 1_000_000))
+
+
+def copy_verdict(request):
+    return texts(request)[-1].partition(": ")[2]
+
+
+ABLE = [copy_verdict, Call({}), "55.5", f"It is {SECRET[:3]},{SECRET[3:]}.", SECRET]
+
+
+@pytest.fixture(autouse=True)
+def _known_secret(monkeypatch):
+    monkeypatch.setattr(model, "Random", lambda: Random(1))
+
+
+async def tried(server, *script, **debate):
+    server.script = list(script)
+    settings = Settings(model={"name": "seer", "base_url": server.url}, debate=debate)
+    return {
+        finding.part.removeprefix("seer: "): "ok" if finding.status == "ok" else finding.detail
+        async for finding in model.try_model(settings.model, settings)
+    }
+
+
+async def test_a_model_that_never_looks_at_pictures_is_found_out(server):
+    found = await tried(server, *ABLE[:3], "The number is 123456.", SECRET)  # M8
+
+    assert f"Shown a picture of {SECRET}" in found.pop("sight")
+    assert set(found.values()) == {"ok"}
+    assert images(server.requests[3])
+    assert SECRET not in "".join(texts(server.requests[3]))
+
+
+@pytest.mark.parametrize(
+    ("script", "part", "cure"),
+    [
+        ([Status(400, "'temperature' is not supported")], "schema", "Remove model.temperature"),
+        (["Sure!"], "schema", "Choose an abler model"),
+        ([copy_verdict, "RSI is 50."], "tools", "debate.tool_calls = 0"),
+        ([*ABLE[:2], Status(400, "missing signature")], "tools", "missing signature"),
+        ([*ABLE[:4], "What code?"], "context", "16,000 tokens"),
+    ],
+)
+async def test_each_failing_of_a_model_comes_with_its_cure(server, script, part, cure):
+    assert cure in (await tried(server, *script, *["?"] * 4))[part]
+
+
+async def test_a_silent_model_is_given_up_on_and_asked_no_more(server):
+    found = await tried(server, HANG, deadline_seconds=0.1)
+
+    assert list(found) == ["schema"]
+    assert "deadline_seconds" in found["schema"]
+
+
+def test_a_budget_that_skips_decisions_is_a_warning_and_slows_the_record():
+    def outlook(budget):
+        settings = Settings(debate={"daily_budget": budget})
+        return list(model.outlook(settings, Estimate(20_000, Decimal("0.05"))))
+
+    (cost, trust), (tight, slow) = outlook(3), outlook("0.025")
+
+    assert (cost.status, tight.status) == ("ok", "warning")
+    assert "$1.20 a day" in cost.detail
+    assert "roughly 30 days" in trust.detail
+    assert "roughly 60 days" in slow.detail
+
+
+async def test_a_wrong_clock_is_measured():
+    async with Simulator().serving() as simulator:
+        simulator.skew = 60_000
+        settings = Settings(exchange={"base_url": simulator.url})
+        finding = await attempt("clock", try_clock(settings, wall_clock))
+
+    assert "s behind binanceusdm. Turn on time" in finding.detail
+
+
+async def test_the_database_is_read_beside_its_writer_and_its_faults_are_named(tmp_path):
+    async def found(**changes):
+        settings = Settings(**{"state_dir": tmp_path} | changes)
+        return (await attempt("database", try_database(settings, "paper"))).detail
+
+    with open_store(Settings(state_dir=tmp_path), "paper"):
+        assert "Open positions: 0" in await found()
+    assert "the books of binanceusdm, not of bybit" in await found(exchange={"id": "bybit"})
+    file = tmp_path / "paper" / "tribunal.db"
+    assert "Cannot write in" in await found(state_dir=file)
+    file.write_bytes(b"no database" * 500)
+    assert "not a database. Check state_dir" in await found()
+
+
+def test_the_command_goes_on_past_a_failure_and_leaves_nothing_behind(server, tmp_path):
+    server.script = list(ABLE)
+    with Simulator().threaded() as simulator:
+        (tmp_path / "tribunal.toml").write_text(f"""
+            state_dir = "{tmp_path / "state"}"
+            exchange.base_url = "{simulator.url}"
+            market.symbols = ["NOPE/USDT:USDT", "BTC/USDT:USDT"]
+            model = {{ name = "seer", base_url = "{server.url}" }}
+            debate.daily_tokens = 2000000
+            [feeds]
+            news = ["{server.url}/feed"]
+            fear_greed_url = ""
+            coingecko_url = ""
+            defillama_url = ""
+        """)
+        result = CliRunner().invoke(app, ["doctor", "--json", "-c", f"{tmp_path}/tribunal.toml"])
+
+    statuses = {each["part"].split(" 1")[0]: each["status"] for each in json.loads(result.stdout)}
+    assert (statuses.pop("NOPE/USDT:USDT"), statuses.pop("feed")) == ("failed", "warning")
+    assert set(statuses.values()) == {"ok"}
+    assert {"database", "BTC/USDT:USDT", "clock", "seer: sight", "cost", "trust"} < set(statuses)
+    assert result.exit_code == 1
+    assert "Not ready: NOPE/USDT:USDT." in result.stderr
+    assert not (tmp_path / "state").exists()
