@@ -1,5 +1,6 @@
 """The `tribunal` command: gathers the command modules, and turns failures into one message."""
 
+import gc
 import sys
 import traceback
 from importlib import import_module
@@ -14,6 +15,7 @@ from domain.errors import TribunalError
 COMMANDS: list[str] = [
     "demo",
     "init",
+    "doctor",
     "run",
     "inspect",
     "logs",
@@ -84,7 +86,11 @@ for name in COMMANDS:
 
 
 def main() -> None:
+    if sys.argv[1:2] in (["status"], ["trades"], ["why"], ["report"]):
+        gc.disable()  # They are over in a moment, and collecting would be a fifth of it.
     try:
         app(prog_name="tribunal")
     except Exception:  # noqa: BLE001 - The outermost supervisor: a traceback may quote a key.
         sys.exit(redact(traceback.format_exc()))
+    finally:
+        gc.freeze()  # Spares the interpreter a last collection over every library.
