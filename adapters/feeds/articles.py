@@ -2,7 +2,7 @@
 
 import re
 from calendar import timegm
-from html.parser import HTMLParser
+from html import unescape
 from io import BytesIO
 from typing import NamedTuple
 
@@ -10,10 +10,12 @@ from domain.analysis.brief import Article
 from domain.errors import Unavailable
 from domain.time import SECOND
 
-_MOST_ITEMS = 100
+_MOST_ITEMS, _ITEMS_KEPT = 2000, 100
 _TITLE, _SUMMARY, _BODY = 200, 600, 4000
 _LONGEST_MARKUP = 20_000
-_INLINE = {"a", "b", "i", "em", "strong", "span"}
+_HIDDEN = re.compile(r"(?is)<(script|style)\b.*?(?:</\1>|\Z)")
+_INLINE_TAG = re.compile(r"(?i)</?(?:a|b|i|em|strong|span)\b[^<>]*>")
+_TAG = re.compile(r"<[a-zA-Z/!][^<>]*>")
 _REDDIT_FOOTER = re.compile(r"submitted by /u/\S+.*$")
 
 
@@ -26,7 +28,10 @@ def read_feed(body: bytes, content_type: str, source: str) -> list[Item]:
     """Newest first. An item with no date or title is left out."""
     import feedparser
 
-    if b"<!ENTITY" in body.replace(b"\0", b""):
+    narrow = body.replace(b"\0", b"")  # So that UTF-16 is searched too.
+    if narrow.count(b"<item") + narrow.count(b"<entry") > _MOST_ITEMS:
+        raise Unavailable(f"it has more than {_MOST_ITEMS} items")
+    if b"<!ENTITY" in narrow:
         raise Unavailable("it declares XML entities, which could expand past the size limit")
     # In a stream: feedparser would try bare bytes as the name of a file.
     feed = feedparser.parse(
@@ -44,7 +49,7 @@ def read_feed(body: bytes, content_type: str, source: str) -> list[Item]:
         and (date := entry.get("published_parsed") or entry.get("updated_parsed"))
     ]
     items = []
-    for published, entry in sorted(dated, key=lambda pair: -pair[0])[:_MOST_ITEMS]:
+    for published, entry in sorted(dated, key=lambda pair: -pair[0])[:_ITEMS_KEPT]:
         marked_up = "html" in entry.title_detail.type
         title = _line(_text_of(entry.title) if marked_up else entry.title, _TITLE)
         summary = _REDDIT_FOOTER.sub("", _line(_text_of(entry.get("summary", "")), _LONGEST_MARKUP))
@@ -66,26 +71,7 @@ def _line(text: str, longest: int) -> str:
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 
-class _Words(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.parts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag not in _INLINE:
-            self.parts.append(" ")
-
-    def handle_data(self, data: str) -> None:
-        if self.cdata_elem not in ("script", "style"):
-            self.parts.append(data)
-
-
 def _text_of(markup: str) -> str:
-    words = _Words()
-    # The parser raises on a marked section that it does not know.
-    words.feed(markup[:_LONGEST_MARKUP].replace("<![", "<!"))
-    words.close()
-    return "".join(words.parts)
+    """Not `html.parser`, which takes quadratic time over tags that never close."""
+    shown = _INLINE_TAG.sub("", _HIDDEN.sub(" ", markup[:_LONGEST_MARKUP]))
+    return unescape(_TAG.sub(" ", shown))

@@ -13,6 +13,7 @@ from domain.errors import BadInput, Unavailable
 from domain.market.candles import Candles, Gap
 from domain.market.instrument import Funding, Side
 from domain.time import DAY, HOUR, MINUTE, last_close
+from tests.exchange.protocols.public_only import Okx
 from tests.exchange.protocols.wire import Protocol
 from tests.exchange.simulator import Simulator
 from tests.support.data import recorded, recorded_candles
@@ -122,6 +123,16 @@ async def test_recorded_terms_and_candles_arrive_unchanged(clock, monkeypatch):
     expected = table(recorded_candles("binanceusdm-BTCUSDT-1h")[-999:])
     np.testing.assert_allclose(table(snapshot.candles)[:, 1:], expected[:, 1:], rtol=1e-9)
     assert snapshot.notes == ()
+
+
+async def test_recorded_okx_contracts_become_coins(clock, monkeypatch):
+    real = json.loads(recorded("exchange/okx/instruments-swap.json").read_text())
+    monkeypatch.setattr(Okx, "envelope", lambda *_: real)
+    async with market_on("okx", clock) as (_, market):
+        bitcoin = await market.instrument(PERPETUAL)
+        dogecoin = await market.instrument("DOGE/USDT:USDT")
+    assert (bitcoin.lot, bitcoin.min_quantity) == (Decimal("0.01"), Decimal("0.01"))
+    assert (dogecoin.lot, dogecoin.tick) == (1000, Decimal("0.000001"))
 
 
 async def test_the_forming_candle_changes_nothing_and_a_hole_is_flagged(clock):  # D6

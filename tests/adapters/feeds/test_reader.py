@@ -168,6 +168,12 @@ async def test_text_is_decoded_bounded_and_free_of_control_codes(site, encoding)
     assert (len(article.text), article.text[:10]) == (600, "long long ")
 
 
+async def test_tags_that_never_close_and_comparisons_stay_text(site):
+    site.pages["/a"] = rss(item("Bitcoin", 1, "1 < 2 and 3 > 2 " + "<a " * 6000))
+    [article] = (await site.context(site.reader("/a"))).news
+    assert article.text.startswith("1 < 2 and 3 > 2 <a <a")
+
+
 async def test_a_source_that_is_down_backs_off_goes_absent_and_recovers(site):
     site.pages["/a"] = page = rss(item("Bitcoin rises"))
     reader = site.reader("/a?token=private")
@@ -217,6 +223,7 @@ async def test_the_probe_names_what_is_wrong_with_each_source(site, tmp_path):
         "not an RSS or Atom": b"<html><body>Are you human?</body></html>",
         "not an RSS": bytes(file),
         "XML entities": b'<!DOCTYPE r [<!ENTITY a "b">]>' + good,
+        "more than 2000 items": rss("<item/>" * 2001),
         "nothing recent": rss(),
         "redirects more": moved(""),
         "HTTP 402": lambda _: web.Response(status=402),
