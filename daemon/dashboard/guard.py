@@ -17,6 +17,7 @@ log = structlog.get_logger()
 _COOKIE_SECONDS = 30 * 24 * 3600
 _DENIAL_LOG_SECONDS = 60
 _OPEN_ROUTES = {"session", "asset"}
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Real-IP")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -62,7 +63,7 @@ class Guard:
 
     def require_token(self, request: web.Request) -> None:
         if not self._token:
-            raise web.HTTPForbidden(text="Controls are off. Set dashboard.token to turn them on.")
+            raise web.HTTPForbidden(text="This dashboard has no token. Set dashboard.token first.")
         if not self._bears_token(request):
             if monotonic() >= self._quiet_until:
                 self._quiet_until = monotonic() + _DENIAL_LOG_SECONDS
@@ -83,8 +84,11 @@ class Guard:
         return response
 
     def _may_look(self, request: web.Request) -> bool:
+        if self._private and not any(name in request.headers for name in _PROXY_HEADERS):
+            return True
         cookie = request.cookies.get(self._cookie, "")
-        return self._private or _same(cookie, self._pass.encode()) or self._bears_token(request)
+        signed_in = _same(cookie, self._pass.encode()) or self._bears_token(request)
+        return bool(self._token) and signed_in
 
     def _bears_token(self, request: web.Request) -> bool:
         return _same(request.headers.get("Authorization", ""), b"Bearer " + self._token)

@@ -61,7 +61,7 @@ class Plot:
         cls, title: str, start: Millis, end: Millis, low: float, high: float, unit: str = ""
     ) -> "Plot":
         across, up = (start, max(end, start + MINUTE)), padded(low, high, 0.08)
-        y_ticks = [(value, text + unit) for value, text in value_ticks(*up, 6)]
+        y_ticks = [(value, text + unit) for value, text in value_ticks(*up, 7)]
         return cls(title, across, up, time_ticks(*across, 7), y_ticks)
 
     @classmethod
@@ -129,7 +129,7 @@ class Plot:
 
 
 def _extremes(values: Floats) -> list[int]:
-    """The rows worth drawing: both ends, and each column's highest and lowest, so no spike is lost."""
+    """The rows to draw: both ends, and each column's highest and lowest, so no spike is lost."""
     count = len(values)
     width = -(-count // _COLUMNS)
     columns = np.pad(values, (0, -count % width), "edge").reshape(-1, width)

@@ -62,7 +62,7 @@ async def _listen(
 
 
 def _making_room(server: web.Server) -> Callable[[], web.RequestHandler]:
-    """The oldest connections give way, so that idle ones never use up the files that trading needs."""
+    """The oldest connections give way, so idle ones never use up the files that trading needs."""
 
     def accept() -> web.RequestHandler:
         for connection in server.connections[: 1 - MAX_CONNECTIONS]:

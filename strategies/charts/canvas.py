@@ -185,4 +185,4 @@ def _triangle() -> Mask:
 
 
 def _shades(grey: Image.Image) -> Mask:
-    return (np.asarray(grey) >> 4).astype(np.uint8)
+    return np.asarray(np.asarray(grey) >> 4, np.uint8)

@@ -61,6 +61,15 @@ async def test_beyond_loopback_nothing_is_shown_without_the_token(store):
         assert await status(site, "/static/style.css") == 200
 
 
+async def test_what_a_proxy_passes_on_does_not_count_as_loopback(store):
+    proxied = {"X-Forwarded-For": "192.0.2.1"}
+    async with dashboard(store, token=TOKEN) as site:
+        assert await status(site, "/", headers=proxied) == 401
+        assert await status(site, "/", headers=proxied | BEARER) == 200
+    async with dashboard(store) as site:
+        assert await status(site, "/", headers=proxied | {"Authorization": "Bearer "}) == 401
+
+
 async def test_signing_in_lets_a_browser_look_but_its_cookie_controls_nothing(store):
     async with dashboard(store, token=TOKEN, names=["bot.example"]) as site:
         assert await status(site, "/session", "POST") == 403

@@ -4,6 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 from PIL import Image
 
@@ -80,6 +82,21 @@ def test_every_view_shows_the_exact_close_and_no_label_collides(market):
             assert max(one.left, other.left) >= min(one.right, other.right) or max(
                 one.top, other.top
             ) >= min(one.bottom, other.bottom)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 400), st.integers(1, 1000), st.integers(0, 3)), min_size=1),
+    st.sampled_from([1e-10, 1.0, 1e7]),
+    st.sampled_from(VIEWS),
+)
+def test_any_run_of_gaps_spikes_and_flats_can_be_drawn(moves, tick, view):
+    rows, time, opened = [], 0, tick
+    for gap, ticks, volume in moves * 3:
+        time, close = time + gap * HOUR, ticks * tick
+        rows.append((time, opened, max(opened, close), min(opened, close), close, volume * tick))
+        opened = close
+
+    assert texts(drawn(view, Candles.from_rows("1h", rows))).count(plain(close)) >= 2
 
 
 def test_the_highest_wick_reaches_its_price_on_the_axis():
