@@ -60,7 +60,14 @@ def _brackets(scratch: Path) -> list[Result]:
         ours.append(seconds)
         theirs.append(peer["seconds"])
     command = [sys.executable, "-m", "daemon", "replay", _save(candles, scratch / "SIM.parquet")]
-    command += ["--verdicts", verdicts, "--set", "risk.trust=claimed", "--set", "risk.breakers=false"]
+    command += [
+        "--verdicts",
+        verdicts,
+        "--set",
+        "risk.trust=claimed",
+        "--set",
+        "risk.breakers=false",
+    ]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     work = f"replay of 500,000 candles and {trades:,} trades"
     return [
@@ -81,7 +88,9 @@ def _baseline(scratch: Path) -> list[Result]:
     name = "baseline replay of 70,000 candles, times as fast as NautilusTrader's EMA cross"
     return [
         Result.at_least(name, min(theirs) / min(ours), 1),
-        Result.at_most("replay of ten times the candles, times as long", min(ours) / min(short), 12),
+        Result.at_most(
+            "replay of ten times the candles, times as long", min(ours) / min(short), 12
+        ),
     ]
 
 

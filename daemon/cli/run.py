@@ -20,7 +20,7 @@ def run(
     """Run the daemon: on paper, unless --live."""
     import asyncio
 
-    from daemon.logs.setup import configure_logging
+    from daemon.logs.setup import configure_logging, logging_in_background
     from daemon.settings.load import load_settings
     from daemon.state import keeping_owner, open_store
     from domain.analysis.decision import Outcome
@@ -36,7 +36,8 @@ def run(
         from daemon.runtime.session import run_daemon
 
         check_operations(settings)
-        decisions = asyncio.run(run_daemon(settings, mode, store, once))
+        with logging_in_background():
+            decisions = asyncio.run(run_daemon(settings, mode, store, once))
     if once:
         from daemon.reports.wording import describe_decision
 

@@ -80,7 +80,8 @@ def _minutes(random: np.random.Generator) -> Candles:
     prices = (2000 * np.exp(np.cumsum(np.append(0, moves)))).round(2)
     opens, closes = prices[:-1].copy(), prices[1:].copy()
     wicks = (random.exponential(_NOISE / 4, (2, len(time))) * opens).round(2)
-    volume = (random.gamma(3, 4, len(time)) * (1 + abs(moves) / _NOISE)).round(3)
+    busy = random.lognormal(2, 0.5, len(time) // 60).repeat(60)
+    volume = (busy * (1 + abs(moves) / _NOISE)).round(3)
     high, low = np.maximum(opens, closes) + wicks[0], np.minimum(opens, closes) - wicks[1]
     return Candles("1m", time, opens, high.round(2), low.round(2), closes, volume)
 

@@ -66,12 +66,10 @@ class Demo(AsyncExitStack):
 
 
 async def _step(trader: Trader, market: SimulatedMarket) -> None:
+    trader.tick()
+    await trader.poll(SYMBOL)
     if market.now % HOUR == 0:
         await trader.cycle(SYMBOL)
-    elif trader.engine.positions:
-        await trader.poll(SYMBOL)
-    else:
-        return
     if not await trader.settle(10) and trader.fault.done():
         trader.fault.result()
     await asyncio.sleep(0)

@@ -1,7 +1,9 @@
 """A process's life: start, trade until told to stop, and finish the order work."""
 
 import asyncio
+import gc
 import signal
+import sys
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from typing import Any
@@ -29,6 +31,7 @@ log = structlog.get_logger()
 SETTLE_SECONDS = 45
 """Long enough to outwait an unknown order, and short of systemd's patience with a stop."""
 _FEEDS_SECONDS = 10
+_SWITCH_SECONDS = 0.0002
 
 
 async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -> list[Decision]:
@@ -39,7 +42,7 @@ async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -
         if isinstance(news, Decision):
             decisions.append(news)
 
-    feeds = FeedReader(settings.feeds, wall_clock)
+    feeds = FeedReader(settings.feeds, wall_clock, settings.market.symbols)
     async with (
         _market(settings, mode) as market,
         open_trader(settings, mode, store, market, feeds=feeds) as trader,
@@ -83,6 +86,12 @@ async def flatten_stopped(settings: Settings, mode: Mode, store: Store) -> Recei
     return receipt
 
 
+def favour_orders() -> None:
+    """Shortens the two pauses that an order could meet. Call it once everything is loaded."""
+    gc.freeze()  # A full collection would walk every library's objects, for over 100 ms.
+    sys.setswitchinterval(_SWITCH_SECONDS)  # Each system call may wait this long for a chart.
+
+
 def _market(settings: Settings, mode: Mode) -> ExchangeMarket:
     return ExchangeMarket(settings.exchange, wall_clock, demo=mode == "live" and settings.live.demo)
 
@@ -101,6 +110,7 @@ async def _trade(
             stack.push_async_callback(_cancel, [reading])
             await feeds.first_round(_FEEDS_SECONDS)
         await asyncio.to_thread(warm_up, lambda step: log.info("kernels.loading", step=step))
+        favour_orders()
         if once:
             await trader.score_leftovers()
             await asyncio.gather(*map(trader.cycle, trader.engine.policy.symbols))

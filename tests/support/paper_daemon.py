@@ -1,0 +1,92 @@
+"""The paper daemon in this process, on candles that a test writes and a clock that it moves."""
+
+import asyncio
+from contextlib import AsyncExitStack
+
+from msgspec.structs import replace
+
+from daemon.replay.market import History, PastMarket, bare_instrument
+from daemon.runtime.assembly import open_trader
+from daemon.settings.root import Settings
+from daemon.state import open_store
+from domain.analysis.decision import Analysis, Decision
+from domain.analysis.style import Regime
+from domain.analysis.verdict import Action, AnalystId, Reading, Verdict
+from domain.market.candles import Candles
+from domain.market.instrument import Side
+from domain.records import Instruction, Notice
+from domain.time import DAY, HOUR, duration
+
+BTC, ETH = "BTC/USDT:USDT", "ETH/USDT:USDT"
+START = 20_000 * DAY
+QUIET = (100, 101, 99, 100)
+LONG = Verdict(Side.LONG, Action.ENTER, 0.7, 2.5, 4.0)
+"""After quiet candles, whose ATR is 2, its stop is 95 and its target 108."""
+
+
+def after_quiet(*rows, then=40, timeframe="1h"):
+    """Rows of open, high, low and close from `START`, between quiet ones."""
+    last = rows[-1][3] if rows else 100
+    rows = [QUIET] * 60 + list(rows) + [(last, last + 1, last - 1, last)] * then
+    length = duration(timeframe)
+    return Candles.from_rows(
+        timeframe, [(START + (n - 60) * length, *row, 1) for n, row in enumerate(rows)]
+    )
+
+
+class Scripted:
+    """Says `verdict`; with none, it fails."""
+
+    def __init__(self, timeframe="1h"):
+        self.id = AnalystId("scripted", "1", timeframe)
+        self.verdict, self.asked, self.stuck_on = LONG, [], None
+
+    async def analyse(self, brief):
+        self.asked.append(brief)
+        if brief.snapshot.instrument.symbol == self.stuck_on:
+            await asyncio.Event().wait()
+        reading = Reading(float(brief.snapshot.candles.close[-1]), 2.0, Regime.NORMAL)
+        return Analysis(self.id, reading, self.verdict, "" if self.verdict else "garbled reply")
+
+
+class PaperDaemon(AsyncExitStack):
+    """Closing it is a crash. `news` outlasts restarts."""
+
+    def __init__(self, state_dir, candles, spot=False, **more):
+        super().__init__()
+        histories = [
+            History(replace(bare_instrument(symbol), spot=spot), candles, **more)
+            for symbol in (BTC, ETH)
+        ]
+        self.market = PastMarket(histories, 0.0002)
+        self.market.now = START
+        self.analyst, self.news, self._state_dir = Scripted(), [], state_dir
+
+    async def start(self, **sections):
+        await self.aclose()
+        settings = Settings(state_dir=self._state_dir, **sections)
+        self.store = self.enter_context(open_store(settings, "paper", simulated=True))
+        market = self.market
+        self.trader = await self.enter_async_context(
+            open_trader(settings, "paper", self.store, market, market.clock, analyst=self.analyst)
+        )
+        self.trader.subscribe(self.news.append)
+        await self.trader.poll_all()
+
+    async def cycle(self, hour=None, symbol=BTC):
+        if hour is not None:
+            self.market.now = START + hour * HOUR
+        await self.trader.cycle(symbol)
+        return [news for news in self.news if isinstance(news, Decision)][-1]
+
+    async def poll(self, hour):
+        self.market.now = START + round(hour * HOUR)
+        await self.trader.poll_all()
+
+    async def instruct(self, verb, subject=""):
+        receipt = await self.trader.instruct(Instruction(verb, "cli", subject))
+        assert await self.trader.settle(5)
+        return receipt
+
+    def notices(self, event):
+        return [n.fields for n in self.news if isinstance(n, Notice) and n.event == event]
