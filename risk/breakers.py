@@ -11,7 +11,7 @@ from risk.settings import RiskSettings
 def daily_loss(
     account: Account, equity: Decimal, now: Millis, settings: RiskSettings
 ) -> Halt | None:
-    """The day's closed trades and today's open losses may cost only so much of equity."""
+    """The day's closed trades and any open losses may cost only so much of equity."""
     closed = account.day_pnl if account.day == now // DAY else ZERO
     # An open gain may yet vanish, so it offsets nothing.
     lost = -closed - min(equity - account.balance, ZERO)
