@@ -94,7 +94,9 @@ async def evaluate(
             warnings += memory_warnings(name, appointment, first, asking.masked)
     for name, histories in files.items():
         answers[name] = [(histories[m.market].verdicts or {}).get(m.time) for m in trial.moments]
-    calls = {name: _calls(trial, said) for name, said in (answers | _yardsticks(trial)).items()}
+    calls = {
+        name: score_answers(trial, said) for name, said in (answers | _yardsticks(trial)).items()
+    }
     found = compare(calls, trial.style.horizon * duration(trial.style.timeframe), trial.par)
     period = iso(first), iso(trial.moments[-1].time)
     return Evaluation(
@@ -150,7 +152,7 @@ def _yardsticks(trial: Trial) -> dict[str, Answers]:
     return dict(zip(YARDSTICKS, answers, strict=True))
 
 
-def _calls(trial: Trial, answers: Answers) -> list[Call | None]:
+def score_answers(trial: Trial, answers: Answers) -> list[Call | None]:
     random = Random(1)
     draws = min(max(_CHANCE_DRAWS // len(answers), 1), _MOST_DRAWS_A_CALL)
 

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from daemon.evaluation.evaluate import Asking, evaluate
+from daemon.evaluation.evaluate import score_answers
 from daemon.evaluation.trials import Brackets
 from daemon.replay.market import History, bare_instrument
 from daemon.settings.load import load_settings
 from domain.analysis.verdict import Action, Verdict
 from domain.market.instrument import Side
 from domain.time import HOUR
+from risk.evaluation.comparison import compare
 from tests.support.data import recorded, recorded_candles
 from tests.support.history import (
     BELIEVE,
@@ -122,14 +123,14 @@ def test_a_window_hides_its_last_three_candles_from_the_model_and_its_tool():
     saved(CANDLES[500:600], "windows/A_2.csv")
 
     with ModelServer() as server:
-        server.script = [Call({"asset": "A", "indicator_name": "sma_2", "interval": "2h"})]
+        server.script = [Call({"asset": "A", "indicator_name": "sma_4", "interval": "2h"})]
         server.verdict = {"side": "short", "action": "hold"}
         words = (*asking(server), "--set", "debate.chart=false", "--concurrency", 1)
         found = printed("evaluate", "--quantagent", "windows", *words)
 
     close = CANDLES.close
     assert fact(server.requests[0], "close") == pytest.approx(close[96], rel=1e-4)
-    assert fact(server.requests[1], "a_2h_sma_2") == pytest.approx(close[[93, 95]].mean(), rel=1e-4)
+    assert fact(server.requests[1], "a_2h_sma_4") == pytest.approx(close[89:97:2].mean(), rel=1e-4)
     hits = [close[start + row] < close[start + 96] for start in (0, 500) for row in (97, 98, 99)]
     assert found["analysts"][0]["result"]["mean"] == pytest.approx(np.mean(hits))
 
@@ -158,7 +159,7 @@ def test_a_mistake_is_refused(words, message):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["binance-BTCUSDT-1h", "binance-DOGEUSDT-1h"])
-async def test_skill_less_analysts_on_real_candles_get_an_edge_at_most_one_time_in_twenty(name):
+def test_skill_less_analysts_on_real_candles_get_an_edge_at_most_one_time_in_twenty(name):
     """With no costs to hide behind, and opinions that are held for days and lean long."""
     settings = load_settings(None, ["costs.fee=0", "costs.slippage=0"])
     whole, random, edges, runs = recorded_candles(name), Random(0), 0, 200
@@ -177,8 +178,9 @@ async def test_skill_less_analysts_on_real_candles_get_an_edge_at_most_one_time_
             verdicts[time] = Verdict(side, Action.ENTER, 0.7, stop, target)
         file = [History(bare_instrument("X"), candles, verdicts=verdicts)]
         trial = Brackets(settings, file, (0, candles.closed_at), [file], 10_000)
-        found = await evaluate(trial, {}, {"guess": file}, Asking(1, False, (), len, max))
-        assert "too few" not in found.analysts[0].finding
-        edges += found.analysts[0].finding == EDGE
+        calls = score_answers(trial, [verdicts[moment.time] for moment in trial.moments])
+        (found,) = compare({"guess": calls}, 24 * HOUR).analysts
+        assert "too few" not in found.finding
+        edges += found.finding == EDGE
     print(f"{edges} of {runs}")
     assert edges <= 0.05 * runs
