@@ -1,7 +1,4 @@
-"""The main chart to PNG bytes, beside mplfinance drawing the same panels at the same size.
-
-Needs the peer: `uv run --with mplfinance --with six`.
-"""
+"""The main chart to PNG bytes, beside mplfinance drawing the same panels at the same size."""
 
 from collections.abc import Callable
 from io import BytesIO
@@ -9,6 +6,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
+from benchmarks import peers
 from benchmarks.harness import Result, best_times
 from domain.analysis.style import STYLES
 from domain.market.candles import Candles
@@ -34,6 +32,7 @@ def measure() -> list[Result]:
 
 
 def _peer(history: Candles, evidence: Evidence, count: int) -> Callable[[], bytes]:
+    peers.make_importable()
     import matplotlib
 
     matplotlib.use("agg")

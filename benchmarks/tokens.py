@@ -1,0 +1,105 @@
+"""The input tokens of one decision at its fullest, counted from the requests that were sent.
+
+Text is counted with OpenAI's o200k vocabulary, and each picture at 2,450 tokens, the most of the
+published formulas. The market is simulated, and the news and speeches are invented.
+"""
+
+import asyncio
+import json
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from adapters.exchange.market import ExchangeMarket
+from adapters.exchange.settings import ExchangeSettings
+from benchmarks import peers
+from benchmarks.harness import Result
+from domain.analysis.brief import Article, Context, Figure
+from domain.analysis.decision import Outcome
+from domain.analysis.forecast import CalibrationBin, Standing
+from domain.time import DAY
+from strategies.debate.hearing import IMAGE_TOKENS
+from strategies.debate.memory import Memory
+from tests.exchange.simulator import Simulator, wall_clock
+from tests.support import records
+from tests.support.debates import a_brief, appointed, speech
+from tests.support.model_server import ModelServer, images, texts
+
+SEMANTIC_SIGNAL = 100_000
+"""The input tokens that it budgets for a decision."""
+
+_MESSAGE_TOKENS = 4
+_ARGUMENT = (
+    "The close of 104,318.7 holds above sma_50 at 103,788 while rsi_14 is 58.3, so buyers have "
+    "room before the market is stretched, and volume has begun to confirm it. "
+) * 4
+_STORY = (
+    "Spot bitcoin funds took in $412 million on Tuesday, their fifth straight day of inflows, as "
+    "traders weighed the central bank's minutes and a quiet week for options expiries. "
+) * 9
+
+
+async def _brief():
+    async with (
+        Simulator().serving() as simulator,
+        ExchangeMarket(ExchangeSettings(base_url=simulator.url), wall_clock) as market,
+    ):
+        snapshot = await market.snapshot(records.SYMBOL, "1h")
+    now = snapshot.taken_at
+    news = (Article("cointelegraph.com", now, _STORY[:110], _STORY),) * 5
+    figures = tuple(Figure(f"total_market_cap_{n}", 3.412e12, "", now) for n in range(12))
+    bins = (CalibrationBin(120, 0.62, 0.44, 0.4),) * 10
+    return a_brief(
+        snapshot=snapshot,
+        context=Context(news, figures=figures),
+        standing=lambda analyst: Standing(analyst, 0.35, 1.25, 1200, calibration=bins),
+        position=records.an_open_trade(thesis=_ARGUMENT, mark=Decimal(104_318)),
+    )
+
+
+def _fill(memory, analyst, situation):
+    score = replace(records.a_score(), regret_r=1.4)
+    for n in range(5):
+        past = {"analyst": analyst, "situation": situation, "candle_close": n * DAY}
+        memory(records.a_forecast(f"d{n}", score=score, **past))
+        memory(replace(records.a_closed_trade(f"d{n}"), analyst=analyst, thesis=_ARGUMENT))
+        memory(records.a_decision(analyst=analyst, outcome=Outcome.REFUSED, rule="invalidation"))
+
+
+def _tokens(request, encoding):
+    forms = json.dumps([request["tools"], request["response_format"]])
+    words = sum(len(encoding.encode(text)) + _MESSAGE_TOKENS for text in [forms, *texts(request)])
+    return words + IMAGE_TOKENS * len(images(request))
+
+
+async def _count():
+    peers.make_importable()
+    import bpe_openai
+
+    brief, encoding, counts = await _brief(), bpe_openai.get_encoding("o200k_base"), {}
+    for protocol, speakers in ("adversarial", 2), ("specialists", 3), ("single", 0):
+        memory = Memory()
+        with ModelServer() as server:
+            async with appointed(server, protocol=protocol, chart=True, memory=memory) as hired:
+                first = await hired.analyst.analyse(brief)
+                _fill(memory, first.analyst, first.reading.situation)
+                server.requests.clear()
+                server.script = [speech(_ARGUMENT)] * speakers
+                assert (await hired.analyst.analyse(brief)).verdict
+        counts[protocol] = [_tokens(request, encoding) for request in server.requests]
+    return counts
+
+
+def measure() -> list[Result]:
+    counts = asyncio.run(_count())
+    default = counts.pop("adversarial")
+    # Each request begins with the whole of the one before.
+    repeated = sum(default[:-1]) / sum(default)
+    return [
+        Result.at_most("input tokens of a default decision", sum(default), 20_000),
+        Result.at_least("share of them that a provider's cache can serve", repeated, 0.5),
+        *(
+            Result.at_most(f"input tokens, {protocol}", sum(calls), SEMANTIC_SIGNAL / 2)
+            for protocol, calls in counts.items()
+        ),
+    ]
