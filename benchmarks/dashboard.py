@@ -65,7 +65,7 @@ async def _time_pages(store: Store) -> dict[str, float]:
     best = dict.fromkeys(PAGES, float("inf"))
     async with dashboard(store) as site:
         positions = tuple(records.an_open_trade(symbol, symbol) for symbol in SYMBOLS)
-        site.console.shown = records.an_overview(symbols=SYMBOLS, positions=positions)
+        site.console.state = records.an_overview(symbols=SYMBOLS, positions=positions)
         for _ in range(7):
             for name, path in PAGES.items():
                 start = perf_counter()

@@ -15,7 +15,7 @@ from domain.market.candles import Candles
 from domain.time import Millis, duration
 from domain.trading.trade import Trade
 
-MARKED_TRADES = 1000
+MARKED_TRADES = 5000
 LISTED_TRADES = 200
 _CLOSE_UP_BEFORE, _CLOSE_UP_AFTER = 30, 8
 
@@ -47,7 +47,8 @@ def replay_page(result: ReplayResult) -> str:
         parts=[part for part in summary_parts(summary, "Account") if part.rows],
         held=holding.ys[-1] / summary.capital - 1,
         held_drawdown=-_drawdown(holding).ys.min() / 100,
-        equity=figures.equity_plot(equity, holding),
+        against_holding=figures.equity_plot(equity, holding),
+        equity=figures.equity_plot(equity),
         drawdown=Plot.of_series(
             "Drawdown",
             [_drawdown(equity)._replace(name="Drawdown", look="bad area")],

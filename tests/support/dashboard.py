@@ -9,36 +9,11 @@ from adapters.store.queries import Stamp
 from adapters.store.store import Store
 from daemon.dashboard.server import serve
 from daemon.dashboard.settings import DashboardSettings
-from domain.records import Receipt
+from tests.support.console import FakeConsole
 from tests.support.programs import program
-from tests.support.records import an_overview
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
-
-
-class PlayedConsole:
-    def __init__(self):
-        self.shown, self.progressing = an_overview(), True
-        self.listeners, self.instructions = [], []
-
-    def overview(self):
-        return self.shown
-
-    def making_progress(self):
-        return self.progressing
-
-    def subscribe(self, listener):
-        self.listeners.append(listener)
-        return lambda: self.listeners.remove(listener)
-
-    def tell(self, news):
-        for listener in self.listeners:
-            listener(news)
-
-    async def instruct(self, instruction):
-        self.instructions.append(instruction)
-        return Receipt(instruction, self.shown.time, True, f"Did {instruction.verb}.")
 
 
 def empty_store(directory):
@@ -47,7 +22,7 @@ def empty_store(directory):
 
 @asynccontextmanager
 async def dashboard(store, console=None, **settings):
-    console = console or PlayedConsole()
+    console = console or FakeConsole()
     async with (
         serve(console, store, DashboardSettings(**{"port": 0} | settings)) as url,
         ClientSession(url, cookie_jar=CookieJar(unsafe=True)) as client,

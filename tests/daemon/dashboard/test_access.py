@@ -8,7 +8,8 @@ from yarl import URL
 from daemon.dashboard import live, server
 from daemon.dashboard.settings import DashboardSettings
 from domain.records import Instruction
-from tests.support.dashboard import BEARER, TOKEN, PlayedConsole, dashboard
+from tests.support.console import FakeConsole
+from tests.support.dashboard import BEARER, TOKEN, dashboard
 from tests.support.records import a_decision
 
 PAUSE = {"verb": "pause"}
@@ -109,7 +110,7 @@ async def test_a_command_goes_to_the_console_as_the_dashboards(store):
         asked = {"verb": "close", "subject": "BTC", "origin": "cli"}
         response = await site.client.post("/instruct", json=asked, headers=BEARER)
 
-        assert (await response.json())["message"] == "Did close."
+        assert (await response.json())["message"] == "Noted."
         assert site.console.instructions == [Instruction("close", "dashboard", "BTC")]
 
 
@@ -126,7 +127,7 @@ async def test_a_malformed_or_huge_command_is_refused(store):
 async def test_a_command_finishes_though_the_browser_goes_away(store):
     started, release, finished = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
-    class Slow(PlayedConsole):
+    class Slow(FakeConsole):
         async def instruct(self, instruction):
             started.set()
             await release.wait()
@@ -168,7 +169,7 @@ async def test_a_dashboard_that_cannot_listen_stops_nothing(store, monkeypatch):
         raise OSError(99, "Cannot assign requested address")
 
     monkeypatch.setattr(asyncio.get_running_loop(), "create_server", refuse)
-    console = PlayedConsole()
+    console = FakeConsole()
     with capture_logs() as logs:
         async with server.serve(console, store, DashboardSettings(port=0)) as url:
             assert url is None
@@ -178,7 +179,7 @@ async def test_a_dashboard_that_cannot_listen_stops_nothing(store, monkeypatch):
 
 
 async def test_a_disabled_dashboard_does_not_listen(store):
-    async with server.serve(PlayedConsole(), store, DashboardSettings(enabled=False)) as url:
+    async with server.serve(FakeConsole(), store, DashboardSettings(enabled=False)) as url:
         assert url is None
 
 

@@ -15,6 +15,7 @@ from domain.records import Instruction
 from domain.status import Ailment
 from domain.trading.account import Account
 from strategies.charts.canvas import Canvas
+from tests.support.console import eventually
 from tests.support.dashboard import TOKEN, dashboard, launch_chromium
 from tests.support.records import (
     NOON,
@@ -63,12 +64,12 @@ async def visiting(tab, store, **settings):
 
 async def test_a_page_follows_the_daemon_without_reloading_and_says_when_it_is_gone(tab, store):
     async with visiting(tab, store) as site:
-        site.console.shown = an_overview(account=Account(Decimal(1), refusals={"ev": 7}))
+        site.console.state = an_overview(account=Account(Decimal(1), refusals={"ev": 7}))
         await tab.goto(site.url + "record")
         await tab.click("summary")
         await expect(tab.locator("html")).to_have_attribute("data-link", "live")
 
-        site.console.shown = an_overview(account=Account(Decimal(1), refusals={"ev": 8}))
+        site.console.state = an_overview(account=Account(Decimal(1), refusals={"ev": 8}))
         site.console.tell(a_decision())
 
         await expect(tab.locator(".bars b")).to_have_text("8")
@@ -83,9 +84,9 @@ async def test_controls_ask_for_the_token_once_and_confirm_what_moves_money(tab,
     store.commit([a_decision("d2", outcome=Outcome.AWAITING)])
     dialog, toast = tab.locator("dialog"), tab.locator("#toast")
     async with visiting(tab, store, token=TOKEN) as site:
-        site.console.shown = an_overview(positions=(an_open_trade(),), awaiting=("d2",))
+        site.console.state = an_overview(positions=(an_open_trade(),), awaiting=("d2",))
         await tab.goto(site.url)
-        for token, answer in ("wrong", "not the dashboard's token"), (TOKEN, "Did pause."):
+        for token, answer in ("wrong", "not the dashboard's token"), (TOKEN, "Noted."):
             await tab.click("[data-verb=pause]")
             await dialog.locator("input").fill(token)
             await tab.keyboard.press("Enter")
@@ -93,12 +94,12 @@ async def test_controls_ask_for_the_token_once_and_confirm_what_moves_money(tab,
 
         await tab.click("[data-verb=flatten]")
         await tab.keyboard.press("Enter")  # Cancel has the focus.
-        site.console.shown.account.paused = True
+        site.console.state.account.paused = True
         site.console.tell(a_decision())
-        for verb in ("resume", "close", "approve", "flatten"):
+        for sent, verb in enumerate(("resume", "close", "approve", "flatten"), 2):
             await tab.click(f"[data-verb={verb}]")
             await dialog.locator("[value=yes]").click()
-            await expect(toast).to_have_text(f"Did {verb}.")
+            await eventually(lambda sent=sent: len(site.console.instructions) == sent)
 
     subjects = {"pause": "", "resume": "", "close": SYMBOL, "approve": "d2", "flatten": ""}
     assert site.console.instructions == [
@@ -132,7 +133,7 @@ async def test_outside_text_stays_text_and_every_page_fits_a_phone(tab, store):
     store.commit([a_decision(symbol=odd, verdict=verdict), dossier, a_closed_trade("d1", odd)])
     await tab.set_viewport_size({"width": 360, "height": 740})
     async with visiting(tab, store, token=TOKEN) as site:
-        site.console.shown = an_overview(
+        site.console.state = an_overview(
             symbols=(SYMBOL, odd),
             positions=(an_open_trade("d2", odd),),
             ailments=(Ailment("model", NOON, odd),),

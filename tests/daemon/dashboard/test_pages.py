@@ -51,7 +51,7 @@ async def read(site, path, status=200):
 
 
 async def test_a_new_account_has_every_page(site):
-    site.console.shown = an_overview(standings=(), account=Account(Decimal(0)))
+    site.console.state = an_overview(standings=(), account=Account(Decimal(0)))
 
     assert "The first comes when the next candle closes" in await read(site, "/")
     assert "No decision has been made yet" in await read(site, "/decisions")
@@ -60,7 +60,7 @@ async def test_a_new_account_has_every_page(site):
 
 
 async def test_the_overview_shows_equity_positions_the_next_cycle_and_spend(site):
-    site.console.shown = an_overview(positions=(an_open_trade(),))
+    site.console.state = an_overview(positions=(an_open_trade(),))
 
     page = await read(site, "/")
 
@@ -78,7 +78,7 @@ async def test_the_overview_shows_equity_positions_the_next_cycle_and_spend(site
 async def test_yesterdays_profit_and_spend_are_not_shown_as_todays(site):
     day = NOON // DAY - 1
     account = Account(Decimal(10_000), day=day, day_pnl=Decimal(55))
-    site.console.shown = an_overview(account=account, spend=Spend(day, Decimal(3), 9))
+    site.console.state = an_overview(account=account, spend=Spend(day, Decimal(3), 9))
 
     page = await read(site, "/")
 
@@ -105,7 +105,7 @@ HALTED = Account(Decimal(1), halts={"drawdown": Halt("drawdown", NOON, "Fell 20%
 async def test_trouble_shows_on_every_page_and_is_explained_on_the_first(
     site, changes, state, told
 ):
-    site.console.shown = an_overview(**changes)
+    site.console.state = an_overview(**changes)
 
     assert f"Trades {state} " in await read(site, "/record")
     assert told.lower() in (await read(site, "/")).lower()
@@ -114,7 +114,7 @@ async def test_trouble_shows_on_every_page_and_is_explained_on_the_first(
 async def test_a_stalled_engine_fails_the_page_the_health_check_and_the_metrics(site):
     assert (await site.client.get("/healthz")).status == 200
 
-    site.console.progressing = False
+    site.console.progress = False
 
     assert "Stalled" in await read(site, "/")
     assert '"poller":false' in await source(site, "/healthz", 503)
@@ -179,7 +179,7 @@ async def test_paging_reaches_every_row_of_a_filter_once(site, path):
 async def test_the_record_shows_each_analysts_trust_calibration_regret_and_refusals(site):
     other = AnalystId("old&seer", "cd34", "4h")
     bands = (CalibrationBin(30, 0.62, 0.45, 0.4),)
-    site.console.shown = an_overview(
+    site.console.state = an_overview(
         account=Account(Decimal(1), refusals={"spread": 2, "ev": 1234}),
         standings=(
             Standing(ANALYST, 0.5, 1.2, 30, regret_r=2.5, missed=3, calibration=bands),
@@ -202,7 +202,7 @@ async def test_the_record_shows_each_analysts_trust_calibration_regret_and_refus
 async def test_no_secret_is_shown_even_where_escaping_would_disguise_it(site, monkeypatch):
     monkeypatch.setattr(redaction, "_secrets", [])
     redaction.conceal(["k&y<1234>"])
-    site.console.shown = an_overview(ailments=(Ailment("venue", NOON, "refused k&y<1234>"),))
+    site.console.state = an_overview(ailments=(Ailment("venue", NOON, "refused k&y<1234>"),))
 
     assert "refused [redacted]" in await read(site, "/")
 
@@ -212,7 +212,7 @@ async def test_positions_and_controls_outlast_a_failing_store(site, monkeypatch)
         raise StorageFailed("The disk failed.")
 
     monkeypatch.setattr(site.store, "_rows", fail)
-    site.console.shown = an_overview(positions=(an_open_trade(),))
+    site.console.state = an_overview(positions=(an_open_trade(),))
 
     page = await read(site, "/")
 

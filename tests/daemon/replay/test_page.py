@@ -45,7 +45,7 @@ async def test_the_report_agrees_with_the_summary_and_marks_every_trade():
         len(re.findall(r'class="mark (?:long|short) bad', markup)) == summary.trades - summary.wins
     )
     assert re.findall(r'<figure[^>]*aria-label="([A-Za-z /]*)"', markup) == [
-        "Equity over time",
+        *["Equity over time"] * 2,
         "Drawdown",
         "BTC/USDT",
         "SHIB/USDT",
