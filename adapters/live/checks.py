@@ -44,6 +44,10 @@ async def account_objections(
     for contract, margin in zip(contracts, margins, strict=True):
         if objection := margin_objection(contract, margin, leverage):
             found.append(objection)
-    if not demo and await dialect.can_withdraw():
-        found.append("The key can withdraw. Make one that can only read and trade.")
+    if not demo:
+        rights = await dialect.rights()
+        if rights.withdraw:
+            found.append("The key can withdraw. Make one that can only read and trade.")
+        if not rights.trade:
+            found.append("The key cannot trade these markets. Allow it to on the exchange.")
     return found

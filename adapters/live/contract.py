@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from adapters.exchange.terms import contract_size
 from adapters.live.line import Row
 from domain.money import exact
 
@@ -26,7 +27,7 @@ class Contract(Struct, frozen=True):
             market["id"],
             market["baseId"],
             market["quoteId"],
-            exact(market["contractSize"] or 1).normalize(),
+            contract_size(market).normalize(),
             exact(market["taker"]),
             market["info"],
         )

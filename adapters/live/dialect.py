@@ -43,6 +43,11 @@ class Margin(NamedTuple):
     isolated: bool
 
 
+class Rights(NamedTuple):
+    trade: bool
+    withdraw: bool
+
+
 class Print(NamedTuple):
     """A public trade, at the venue's time."""
 
@@ -122,8 +127,8 @@ class Dialect(ABC):
         """Refreshes whatever reading a fill depends on, so that a fill never waits for it."""
 
     @abstractmethod
-    async def can_withdraw(self) -> bool:
-        """Whether the key can. Not asked of a demo account, which does not tell."""
+    async def rights(self) -> Rights:
+        """What the key can do. Not asked of a demo account, which does not tell."""
 
     @abstractmethod
     async def objections(self, contracts: Sequence[Contract]) -> list[str]:

@@ -32,4 +32,6 @@ class LiveSettings(Section):
     @classmethod
     def _without_pasted_space(cls, secret: SecretStr | None) -> SecretStr | None:
         text = secret.get_secret_value().strip() if secret else ""
+        if not text.isascii():
+            raise ValueError("it holds a character that no key has; copy it again")
         return SecretStr(text) if text else None

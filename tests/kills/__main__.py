@@ -1,6 +1,7 @@
 import argparse
 import asyncio
 import sys
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from tests.kills.killer import Killer
@@ -20,7 +21,8 @@ def main():
         print(
             f"{exchange} (simulated): {killer.moments.total()} kills, "
             f"{len(killer.venue.orders)} orders, {len(killer.venue.fills)} fills, "
-            f"{len(killer.found)} violations"
+            f"{len(killer.found)} violations; settled in {median(killer.recoveries) / 1000:g} s "
+            f"at the median and {max(killer.recoveries) / 1000:g} s at worst"
         )
         for moment, count in sorted(killer.moments.items()):
             print(f"  {count:3} {moment}")

@@ -11,7 +11,8 @@ from tests.support.live_daemon import reused_ids
 
 def violations(settings, venue):
     with read_store(settings, "live") as store:
-        trades = {t.id: t for t in (*store.trades(10**6), *store.open_trades())}.values()
+        found = (store.trade(decision.id) for decision in store.decisions(10**6))
+        trades = [trade for trade in found if trade]
         books = store.document(ACCOUNT, Account)
     yield from _of_orders(trades, venue)
     for symbol in settings.market.symbols:

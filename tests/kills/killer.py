@@ -24,10 +24,10 @@ _processes.set_forkserver_preload(["tests.kills.victim", "daemon.runtime.live", 
 
 
 class Killer:
-    """`moments` counts where the kills landed."""
+    """`moments` counts where the kills landed. `recoveries` are in simulated milliseconds."""
 
     def __init__(self, exchange, state_dir, seed):
-        self.moments, self.found = Counter(), []
+        self.moments, self.found, self.recoveries = Counter(), [], []
         self._exchange, self._state_dir, self._chance = exchange, state_dir, random.Random(seed)
         self._time = _processes.Value("q", Clock().now, lock=False)
         prices = {f"{coin}USDT": 100 for coin in COINS}
@@ -88,7 +88,7 @@ class Killer:
         await until(lambda: self._pipe.poll() or not self._process.is_alive(), _PATIENCE_SECONDS)
         if self._killed or not self._process.is_alive():
             return False
-        self._pipe.recv()
+        self.recoveries.append(self._pipe.recv())
         self.found += violations(Settings(**self._sections), self.venue)
         return True
 

@@ -38,23 +38,23 @@ async def _live(settings, time, pipe, chance):
             open_trader(settings, "live", store, market, clock, analyst=analyst) as trader,
         ):
             listening = asyncio.create_task(trader.listen())
-            await _recover(trader, time)
-            pipe.send("recovered")
+            pipe.send(await _recover(trader, time))
             if await asyncio.to_thread(pipe.recv) == "flatten":
                 await trader.instruct(Instruction("flatten", "cli"))
-                await _recover(trader, time)
-                pipe.send("recovered")
+                pipe.send(await _recover(trader, time))
                 await listening
             while True:
                 await _trade(trader, analyst, time, chance)
 
 
 async def _recover(trader, time):
-    deadline = time.value + LONGEST_RECOVERY
+    """Returns how long it took, on the shared clock."""
+    start = time.value
     await trader.poll_all()
     await _second(trader, time)
-    while not trader.engine.settled and time.value < deadline:
+    while not trader.engine.settled and time.value - start < LONGEST_RECOVERY:
         await _second(trader, time)
+    return time.value - start
 
 
 async def _second(trader, time):

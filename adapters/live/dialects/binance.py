@@ -9,7 +9,7 @@ import ccxt.async_support as ccxt
 
 from adapters.exchange.client import Client
 from adapters.live.contract import Contract, written
-from adapters.live.dialect import Dialect, Print
+from adapters.live.dialect import Dialect, Print, Rights
 from adapters.live.failures import Meanings
 from adapters.live.line import Endpoint, Row, rows
 from adapters.live.windows import by_window
@@ -53,6 +53,8 @@ class Binance(Dialect):
     def __init__(self, client: Client, clock: Clock) -> None:
         super().__init__(client, clock)
         self._bnb: dict[str, tuple[Millis, Decimal]] = {}
+        # Or ccxt reads every position when the stream opens, outside our budget.
+        client.options["watchPositions"]["fetchPositionsSnapshot"] = False
 
     @property
     @abstractmethod
@@ -66,9 +68,10 @@ class Binance(Dialect):
             ticker = await self.line.read(self.ticker_route, 2, symbol=market.id)
             self._bnb[contract.quote] = now, Decimal(ticker["lastPrice"])
 
-    async def can_withdraw(self) -> bool:
+    async def rights(self) -> Rights:
         rights = await self.line.read(self.client.sapi_get_account_apirestrictions, 1)
-        return bool(rights["enableWithdrawals"])
+        trading = "enableSpotAndMarginTrading" if self.spot else "enableFutures"
+        return Rights(rights[trading], rights["enableWithdrawals"])
 
     async def history(
         self, route: Endpoint, weight: int, since: Millis, longest: Millis, **params: object

@@ -19,7 +19,15 @@ from domain.time import DAY, MINUTE, Millis
 from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
 
 _ALGO_TYPES = {Purpose.STOP: "STOP_MARKET", Purpose.TARGET: "TAKE_PROFIT_MARKET"}
-_ALGO_ENDS = {"CANCELED": Status.CANCELED, "EXPIRED": Status.CANCELED, "REJECTED": Status.REJECTED}
+_CHILDLESS = {
+    "NEW": Status.OPEN,
+    "TRIGGERING": Status.OPEN,
+    "TRIGGERED": Status.OPEN,
+    "FINISHED": Status.CANCELED,
+    "CANCELED": Status.CANCELED,
+    "EXPIRED": Status.CANCELED,
+    "REJECTED": Status.REJECTED,
+}
 _WINDOW = 7 * DAY - MINUTE
 _RETENTION = 88 * DAY
 
@@ -144,10 +152,11 @@ class BinanceUsdm(Binance):
 
 def _algo_report(contract: Contract, row: Row) -> OrderReport:
     """One that has triggered stays open until its child is heard from."""
+    child = str(row.get("actualOrderId") or "")
     return OrderReport(
         row["clientAlgoId"],
-        _ALGO_ENDS.get(row["algoStatus"], Status.OPEN),
-        venue_id=str(row.get("actualOrderId") or ""),
+        Status.OPEN if child else _CHILDLESS[row["algoStatus"]],
+        venue_id=child,
         quantity=contract.coins(row["quantity"]),
         price=Decimal(row["triggerPrice"]),
     )

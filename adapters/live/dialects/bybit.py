@@ -10,7 +10,7 @@ import ccxt.async_support as ccxt
 
 from adapters.exchange.errors import FAILURES
 from adapters.live.contract import Contract, written
-from adapters.live.dialect import Dialect, Holdings, Margin, Print, Reader, Sought
+from adapters.live.dialect import Dialect, Holdings, Margin, Print, Reader, Rights, Sought
 from adapters.live.line import Endpoint, Row, rows
 from adapters.live.windows import by_window
 from domain.market.instrument import Side
@@ -35,6 +35,7 @@ _NOT_FILLS = ("Funding", "Settle")
 _RISES, _FALLS = 1, 2
 _WINDOW = 7 * DAY - MINUTE
 _PAGE = 50
+_READ_BACK_SECONDS = 1
 
 
 class Bybit(Dialect):
@@ -71,8 +72,9 @@ class Bybit(Dialect):
         )
         report = OrderReport(order.id, Status.OPEN, venue_id=reply["result"]["orderId"])
         # It may have filled or been refused since, and the stream may be down.
-        with suppress(*FAILURES):
-            report = await self.look_up(contract, Sought.of(order), urgent=True)
+        with suppress(TimeoutError, *FAILURES):
+            async with asyncio.timeout(_READ_BACK_SECONDS):
+                report = await self.look_up(contract, Sought.of(order), urgent=True)
         return Update(contract.symbol, (report,))
 
     async def cancel(self, contract: Contract, order: Order) -> Sequence[OrderReport]:
@@ -151,9 +153,9 @@ class Bybit(Dialect):
         positions, mode = await asyncio.gather(self._positions(contract), self._margin_mode())
         return Margin(Decimal(positions[0]["leverage"] or 1), mode == "ISOLATED_MARGIN")
 
-    async def can_withdraw(self) -> bool:
-        reply = await self.line.read(self.client.private_get_v5_user_query_api, 1)
-        return "Withdraw" in reply["result"]["permissions"].get("Wallet", ())
+    async def rights(self) -> Rights:
+        key = (await self.line.read(self.client.private_get_v5_user_query_api, 1))["result"]
+        return Rights(not int(key["readOnly"]), "Withdraw" in key["permissions"].get("Wallet", ()))
 
     async def objections(self, contracts: Sequence[Contract]) -> list[str]:
         found = [

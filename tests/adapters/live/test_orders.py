@@ -135,9 +135,10 @@ async def test_orders_go_out_while_a_statement_hangs_or_reads_are_paused(wire):
     assert wire.account.position(MARKET) > 9
 
     wire.clock.now += 120 * SECOND
-    wire.faults.fail("GET", "hang")
+    asked = len(wire.sim.calls)
+    wire.faults.fail("GET", "hang", times=1)
     statement = asyncio.create_task(wire.statement())
-    await until(lambda: len(wire.sim.calls) > asked + 1)
+    await until(lambda: len(wire.sim.calls) > asked)
     _, stop = await wire.place(Purpose.STOP, 9, 95)
 
     assert stop.status is Status.OPEN

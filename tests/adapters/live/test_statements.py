@@ -1,3 +1,4 @@
+import asyncio
 from decimal import Decimal
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from domain.errors import Unavailable
 from domain.time import DAY, HOUR, MINUTE, SECOND
 from domain.trading.order import Purpose, Status
-from tests.support.live import MARKET, connect_to
+from tests.support.live import MARKET, connect_to, until
 
 
 async def test_a_statement_tells_our_orders_from_the_owners_even_if_never_journalled(wire):
@@ -123,3 +124,21 @@ async def test_leverage_raised_while_running_bars_entries_but_not_exits(perpetua
     assert (await perpetual.statement()).position == 10
     with pytest.raises(Unavailable, match="isolated margin at 10x"):
         await perpetual.venue.statement(perpetual.symbol, None)
+
+
+async def test_reads_wait_once_their_budget_is_spent_and_orders_do_not(spot):
+    done = []
+
+    async def keep_reading():
+        while True:
+            done.append(await spot.statement())
+
+    reading = asyncio.create_task(keep_reading())
+    await until(lambda: len(done) == 42)  # Each weighs 66 of Binance's 6,000 a minute.
+    await spot.enter()
+    assert len(done) == 42
+
+    spot.clock.now += MINUTE
+    await until(lambda: len(done) > 42)
+    reading.cancel()
+    await asyncio.wait([reading])

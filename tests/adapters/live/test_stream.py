@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from adapters.live.stream import ECHO, SETTLING, SILENCE
 from domain.time import SECOND
 from domain.trading.order import Purpose, Status
-from tests.support.live import MARKET, streams_open, until
+from tests.support.data import recorded
+from tests.support.live import MARKET, streams_open, until, wired
 
 
 async def recover(wire):
@@ -11,8 +14,8 @@ async def recover(wire):
     await until(lambda: not wire.sim.sockets())
     wire.clock.now += SECOND
     await streams_open(wire.sim)
-    wire.account.set_price(MARKET, 102)
-    await until(lambda: 102 in wire.prices)
+    wire.account.set_price(MARKET, 100.5)
+    await until(lambda: 100.5 in wire.prices)
     wire.clock.now += SETTLING
     await until(lambda: wire.health[-1] is None)
 
@@ -52,7 +55,7 @@ async def test_a_stream_with_no_new_price_is_reported_once_and_then_recovers(wir
         await recover(wire)
 
     assert wire.health == ["no new price has been streamed for 60 s", None]
-    assert wire.prices[-1] == 102
+    assert wire.prices[-1] == 100.5
 
 
 async def test_a_private_stream_that_ignores_an_accepted_order_is_reported(wire):
@@ -76,3 +79,22 @@ async def test_a_dropped_stream_reconnects_and_carries_fills_again(wire):
         await until(lambda: any(update.fills for update in wire.updates))
 
     assert len(wire.health) == 2
+
+
+async def test_recorded_binance_stop_events_count_as_filled_only_where_the_child_filled():
+    names = ("triggering", "triggered", "finished", "finished_canceled")
+    files = [
+        recorded(f"exchange/binanceusdm/ws-algo/ws_futures_algo_update_{n}.json") for n in names
+    ]
+    async with wired("binanceusdm") as wire, wire.listening():
+        (private,) = [socket for socket in wire.sim.sockets() if socket.private]
+        for file in files:
+            private.send(json.loads(file.read_text()))
+        await until(lambda: len(wire.updates) == len(files))
+
+    assert [(r.status, r.filled, r.venue_id) for u in wire.updates for r in u.reports] == [
+        (Status.OPEN, 0, ""),
+        (Status.OPEN, 0, "88937381063"),
+        (Status.FILLED, 38, "88937381063"),
+        (Status.CANCELED, 0, "88937381064"),
+    ]

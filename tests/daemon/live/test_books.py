@@ -8,7 +8,9 @@ from domain.analysis.decision import Outcome
 from domain.market.instrument import Side
 from domain.time import HOUR, SECOND
 from domain.trading.order import Status
+from tests.exchange.protocols.binance_usdm import BinanceUsdm
 from tests.support.live import MARKET, PERPETUAL_VENUES
+from tests.support.live_daemon import live_daemon
 
 spot_only = pytest.mark.parametrize("daemon", ["binance"], indirect=True)
 perpetuals_only = pytest.mark.parametrize("daemon", PERPETUAL_VENUES, indirect=True)
@@ -225,3 +227,25 @@ async def test_deposits_and_locked_money_are_not_profit_but_fees_and_funding_cou
     assert daemon.books.net_pnl < 0
     assert daemon.books.funding == sum(payment.amount for payment in daemon.account.payments)
     daemon.assert_flat_and_balanced(deposited=500)
+
+
+@pytest.mark.parametrize(("capital", "contracts"), [(520_000, 12), (40_000, 0)])
+async def test_coins_are_sent_as_whole_contracts_or_not_at_all(
+    capital, contracts, tmp_path, monkeypatch
+):
+    terms = BinanceUsdm.market_json
+    monkeypatch.setattr(BinanceUsdm, "market_json", lambda *a: terms(*a) | {"contractSize": 10})
+    async with live_daemon("binanceusdm", tmp_path) as daemon:
+        account = daemon.account
+        account.terms[MARKET] = account.terms[MARKET]._replace(lot=Decimal(1))
+        account.balances["USDT"] = Decimal(capital)
+        await daemon.start(live={"capital": capital})
+
+        decision = await daemon.next_cycle()
+
+        assert account.position(MARKET) == contracts
+        if contracts:
+            assert (daemon.trade.size, account.stops()[0].quantity) == (120, 12)
+            assert daemon.trader.engine.settled
+        else:
+            assert decision.rule == "min_size"

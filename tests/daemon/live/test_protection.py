@@ -157,3 +157,49 @@ async def test_the_stream_alone_trails_the_stop_and_books_its_fill(daemon):
 
     assert daemon.closed_trade.exit_price == 102
     daemon.assert_flat_and_balanced()
+
+
+async def test_a_stop_that_arrived_just_before_a_long_downtime_keeps_its_position(daemon):
+    await daemon.start()
+    daemon.faults.fail("place", lambda: None, times=1)
+    daemon.faults.lose_reply("place")
+    await daemon.cycle()
+    assert daemon.trade.unprotected_since
+    await daemon.kill()
+
+    daemon.clock.now += 5 * MINUTE
+    await daemon.start()
+    await daemon.wait()
+
+    assert not daemon.books.halts
+    daemon.assert_protected()
+
+
+@pytest.mark.parametrize("daemon", ["bybit"], indirect=True)
+async def test_stops_that_the_venue_takes_and_at_once_drops_count_as_refused(daemon):
+    def drop():
+        for stop in daemon.account.stops():
+            daemon.account.cancel(stop)
+
+    await daemon.start()
+    daemon.faults.fail("place", drop, times=20, executed=True)
+
+    await daemon.next_cycle()
+    await daemon.wait(6)
+
+    assert len([order for order in daemon.account.orders if order.is_stop]) == 3
+    assert daemon.closed_trade.exit_reason == "unprotected"
+
+
+@spot_only
+async def test_a_sliver_of_a_partial_profit_too_small_to_sell_leaves_the_stop_alone(daemon):
+    await daemon.enter(exits={"partial_r": 1})
+    daemon.faults.fill_partly(0.995)
+
+    daemon.move(106)
+    await daemon.poll()
+    await daemon.wait(6, step=2)
+
+    assert daemon.trader.engine.settled
+    assert not daemon.notices("order.rejected")
+    daemon.assert_protected()

@@ -80,11 +80,11 @@ async def test_an_unfit_account_is_refused_with_every_reason_and_left_unchanged(
     account = sim.venue(exchange)
     account.hedged = sim.key.can_withdraw = True
     account.isolated.update(dict.fromkeys(account.terms, True))
-    sim.skew = 8 * SECOND
+    sim.skew, sim.key.can_trade = 8 * SECOND, False
 
     message = await refusal(sim, ready(sim, exchange))
 
-    for reason in ("hedge mode", "isolated margin at 10x", "can withdraw", "8.0 s behind"):
+    for reason in ("hedge", "isolated margin at 10x", "withdraw", "cannot trade", "8.0 s behind"):
         assert reason in message
     assert not sim.requests("POST")
 

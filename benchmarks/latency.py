@@ -1,0 +1,198 @@
+"""From a fill to its stop, and from a streamed breach to its exit, with ten symbols mid-cycle.
+
+The daemon has a process of its own, with the real engine, store, ccxt and debate. Ten symbols
+cycle without a pause: market data, evidence, a chart, and three calls to a loopback model. An
+eleventh trades. Both ends of each interval are taken at the simulated exchange. Market data and
+the model are served by a third process, so that serving them does not delay that stopwatch.
+"""
+
+import asyncio
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from multiprocessing.connection import Connection
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+import ccxt.async_support as ccxt
+import numpy as np
+import structlog
+
+from adapters.exchange.market import ExchangeMarket
+from adapters.live.connect import DIALECTS
+from benchmarks.harness import Result
+from daemon.analysts import open_analyst
+from daemon.runtime.assembly import open_trader, wall_clock
+from daemon.runtime.session import favour_orders
+from daemon.runtime.trader import Trader
+from daemon.settings.root import Settings
+from daemon.state import open_store
+from domain.analysis.brief import Brief
+from domain.analysis.decision import Analysis
+from domain.ports import Analyst
+from strategies.debate.memory import Memory
+from strategies.evidence.gather import warm_up
+from tests.exchange.simulator import Simulator
+from tests.support.live import MARKET, VENUES, streams_open, symbol_on, until
+from tests.support.live_daemon import Scripted, live_sections
+from tests.support.model_server import ModelServer
+
+TARGET_MS = 50
+ROUNDS = 100
+_BUSY = ("BTC", "DOGE", "SOL", "BNB", "XRP", "ADA", "LINK", "LTC", "AVAX", "DOT")
+_RISK = {"max_daily_loss": 0.9, "max_drawdown": 0.9, "cooldown_candles": 0}
+_RISK |= {"max_losing_streak": 10**6, "max_trades_per_day": 10**6}
+
+
+def measure() -> list[Result]:
+    results = []
+    for exchange in VENUES:
+        with TemporaryDirectory() as state_dir:
+            stops, exits = asyncio.run(_sample(exchange, state_dir))
+        for name, seconds in (("fill to stop", stops), ("streamed breach to exit", exits)):
+            p99 = float(np.percentile(seconds, 99)) * 1000
+            label = f"{name}, {exchange}, p99 ms (less is better)"
+            results.append(Result.at_most(label, p99, TARGET_MS))
+    return results
+
+
+async def _sample(exchange: str, state_dir: str) -> tuple[list[float], list[float]]:
+    sim = _simulator(exchange)
+    venue, arrivals = sim.venue(exchange), dict[str, float]()
+    place = venue.place
+
+    def timed(*orders: Any) -> Any:
+        order = orders[0]
+        kind = "entry" if order.price else "resting" if order.trigger else "exit"
+        arrivals.setdefault(kind, perf_counter())
+        return place(*orders)
+
+    venue.place = timed
+    stops, exits = [], []
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(sim.serving())
+        world = stack.enter_context(_process(_serve_the_rest, exchange))
+        data_url, model_url = world.recv()
+        sections = live_sections(
+            sim,
+            exchange,
+            state_dir,
+            market={"symbols": [symbol_on(exchange, coin) for coin in ("ETH", *_BUSY)]},
+            model={"name": "simulated", "base_url": model_url},
+            debate={"daily_budget": 10**6, "daily_tokens": 10**15},
+            risk=_RISK,
+        )
+        daemon = stack.enter_context(_process(_run, sections, data_url))
+        await asyncio.to_thread(daemon.recv)
+        await streams_open(sim)
+        for _ in range(ROUNDS):
+            arrivals.clear()
+            venue.set_price(MARKET, 100)
+            daemon.send("enter")
+            await until(lambda: len(venue.open_orders()) == 2, 60)
+            stops.append(arrivals["resting"] - arrivals["entry"])
+            await asyncio.sleep(0.05)
+            # The price is streamed but triggers nothing, as when the venue's stops lag.
+            breached = perf_counter()
+            venue.tape(MARKET).trade(94)
+            venue.listener.on_price(MARKET)
+            await until(lambda: "exit" in arrivals and not venue.open_orders(), 60)
+            exits.append(arrivals["exit"] - breached)
+        world.send("count")
+        if (calls := world.recv()) < ROUNDS:
+            raise RuntimeError(f"the model was called only {calls} times, so there was no load")
+    return stops, exits
+
+
+@contextmanager
+def _process(target: Callable[..., None], *arguments: object) -> Iterator[Connection]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=target, args=(theirs, *arguments))
+    process.start()
+    theirs.close()
+    try:
+        yield ours
+    finally:
+        process.kill()
+        process.join()
+
+
+def _simulator(exchange: str) -> Any:
+    sim = Simulator(prices={MARKET: 100})
+    terms = sim.venue(exchange).terms
+    terms["DOTUSDT"] = terms["LTCUSDT"]._replace(base="DOT")
+    return sim
+
+
+def _serve_the_rest(pipe: Connection, exchange: str) -> None:
+    with _simulator(exchange).threaded() as sim, ModelServer() as model:
+        model.verdict = {"action": "hold"}
+        model.requests = deque(maxlen=ROUNDS)  # Each holds a chart.
+        pipe.send((sim.url, model.url))
+        pipe.recv()
+        pipe.send(len(model.requests))
+
+
+class _Bench(Scripted):
+    """Scripted for the symbol that trades, and the real debate for the rest."""
+
+    def __init__(self, debate: Analyst) -> None:
+        super().__init__()
+        self._debate = debate
+
+    async def analyse(self, brief: Brief) -> Analysis:
+        trading = brief.snapshot.instrument.base == "ETH"
+        return await (super().analyse(brief) if trading else self._debate.analyse(brief))
+
+
+def _run(pipe: Connection, sections: dict[str, Any], data_url: str) -> None:
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
+    # Weeks of trading pass in a minute, which no venue's rate limit allows for.
+    ccxt.Exchange.throttle = lambda *_: asyncio.sleep(0)
+    for dialect in DIALECTS.values():
+        dialect.read_budget = (10**6, 1)
+    warm_up(lambda _: None)
+    asyncio.run(_daemon(Settings(**sections), data_url, pipe))
+
+
+async def _daemon(settings: Settings, data_url: str, pipe: Connection) -> None:
+    trading, *busy = settings.market.symbols
+    async with AsyncExitStack() as stack:
+        store = stack.enter_context(open_store(settings, "live"))
+        enter = stack.enter_async_context
+        data = settings.exchange.model_copy(update={"base_url": data_url})
+        market = await enter(ExchangeMarket(data, wall_clock))
+        debate = await enter(open_analyst(settings, market, store, wall_clock, Memory()))
+        analyst = _Bench(debate.analyst)
+        trader = await enter(open_trader(settings, "live", store, market, analyst=analyst))
+        await trader.poll_all()
+        favour_orders()
+        await asyncio.gather(*map(trader.cycle, busy))
+        pipe.send("ready")
+        tasks = await enter(asyncio.TaskGroup())
+        for work in (trader.listen(), *(_keep_cycling(trader, symbol) for symbol in busy)):
+            tasks.create_task(work)
+        while True:
+            while not pipe.poll() or trader.engine.positions:
+                await asyncio.sleep(0.1)
+                trader.tick()
+            pipe.recv()
+            await _cycle(trader, trading)
+
+
+async def _keep_cycling(trader: Trader, symbol: str) -> None:
+    while True:
+        await _cycle(trader, symbol)
+
+
+async def _cycle(trader: Trader, symbol: str) -> None:
+    """As if a new candle had closed."""
+    trader.engine.account.last_verdict.clear()
+    await trader.cycle(symbol)
+
+
+if __name__ == "__main__":
+    for result in measure():
+        print(result)

@@ -1,0 +1,52 @@
+"""The owner trades a perpetual while we hold it. Reduce-only no longer keeps us off their share."""
+
+import pytest
+
+from tests.support.live import MARKET, PERPETUAL_VENUES
+
+pytestmark = pytest.mark.parametrize("daemon", PERPETUAL_VENUES, indirect=True)
+
+
+async def test_an_exit_racing_our_stop_takes_nothing_that_the_owner_added(daemon):
+    await daemon.enter()
+    daemon.account.owner_order(MARKET, "buy", 3)
+    await daemon.poll()
+    assert daemon.account.open_orders() == daemon.account.stops()
+    daemon.assert_protected(owners=3)
+    for step in ("cancel", "place"):
+        daemon.faults.fail(step, lambda: daemon.account.set_price(MARKET, 94), times=1)
+
+    await daemon.instruct("close", "ETH")
+
+    assert (daemon.closed_trade.exit_reason, daemon.account.position(MARKET)) == ("stop", 3)
+
+
+async def test_a_position_that_the_owner_opened_after_closing_ours_is_theirs(daemon):
+    size = (await daemon.enter()).size
+    daemon.move(103)
+    daemon.account.owner_order(MARKET, "sell", size)
+    daemon.move(101)
+    daemon.account.owner_order(MARKET, "buy", size + 1)
+
+    await daemon.poll()
+    daemon.move(90)
+
+    assert (daemon.closed_trade.exit_reason, daemon.closed_trade.exit_price) == ("external", 103)
+    assert daemon.account.position(MARKET) == size + 1
+
+
+async def test_the_owners_share_sold_by_our_target_in_downtime_is_told_and_is_no_profit(daemon):
+    trade = await daemon.enter()
+    await daemon.kill()
+    daemon.account.owner_order(MARKET, "buy", 3)
+    daemon.move(94)
+    daemon.move(109)
+
+    await daemon.start()
+    await daemon.wait()
+
+    closed = daemon.closed_trade
+    assert (closed.exit_reason, closed.exit_price, closed.size) == ("stop", 94, 0)
+    assert daemon.books.net_pnl == trade.size * (94 - trade.entry_price) - closed.fees
+    (halt,) = daemon.notices("entries.halted")
+    assert "3 ETH" in halt.fields["why"]

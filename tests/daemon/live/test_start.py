@@ -1,0 +1,25 @@
+"""A start that is refused still sees to the position that the last run left."""
+
+import pytest
+
+from daemon.runtime import session
+from daemon.state import open_store
+from domain.errors import BadInput
+
+
+@pytest.mark.parametrize("daemon", ["bybit"], indirect=True)
+async def test_a_refused_start_first_gives_an_open_position_its_stop(daemon, monkeypatch):
+    await daemon.enter()
+    await daemon.kill()
+    daemon.account.cancel(*daemon.account.stops())
+    daemon.sim.key.can_withdraw = True
+    daemon.clock.now += 60_000
+    monkeypatch.setattr(session, "wall_clock", daemon.clock)
+    settings = daemon.settings()
+
+    with open_store(settings, "live") as store, pytest.raises(BadInput) as refused:
+        await session.run_daemon(settings, "live", store, once=True)
+
+    daemon.assert_protected()
+    assert "can withdraw" in str(refused.value)
+    assert f"Still open: {daemon.symbol}" in str(refused.value)
