@@ -1,5 +1,6 @@
 """A ccxt client, set up the one way that every caller needs."""
 
+import asyncio
 import re
 from difflib import get_close_matches
 from http import HTTPStatus
@@ -16,6 +17,8 @@ Client: TypeAlias = Any
 """A ccxt exchange. The library carries no usable types."""
 
 _BLOCKED = (403, 451)
+_ROUNDS_BETWEEN_REPLIES = 8
+"""Of the event loop: enough for a fill to be read and its stop sent, between two parses."""
 # These count requests over a window, so a cycle's calls may leave together and not in single file.
 _WINDOWED: dict[str, dict[str, int]] = {
     "binance": {},
@@ -58,6 +61,22 @@ def open_client(
     if settings.base_url:
         _reroute(client, settings.base_url)
     return client
+
+
+def give_way(client: Client) -> None:
+    """Keeps a client's bulk of public data from holding up the event loop, and so an order."""
+    fetch, turn = client.fetch, asyncio.Lock()
+
+    async def fetch_in_turn(*request: object, **named: object) -> object:
+        reply = await fetch(*request, **named)
+        async with turn:
+            for _ in range(_ROUNDS_BETWEEN_REPLIES):
+                await asyncio.sleep(0)
+        return reply
+
+    client.fetch = fetch_in_turn
+    # Most of the time spent on a trade goes to its cost and fees. Its numbers now stay text.
+    client.safe_trade = lambda trade, market=None: trade
 
 
 def check_exchange(exchange: str) -> None:

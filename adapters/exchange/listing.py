@@ -99,12 +99,12 @@ class Listing:
             if price > 0 and amount > 0
         )
 
-    def _coins(self, amount: float | None) -> float:
+    def _coins(self, amount: float | str | None) -> float:
         amount = _finite(amount)
         return amount if self._size == 1 else float(exact(amount) * self._size)
 
 
-def _finite(number: float | None) -> float:
-    if number is None or not isfinite(number):
+def _finite(number: float | str | None) -> float:
+    if number is None or not isfinite(float(number)):
         raise ValueError("a number is missing")
     return float(number)

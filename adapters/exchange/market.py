@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 import ccxt.async_support as ccxt
 
 from adapters.exchange.candles import together
-from adapters.exchange.client import check_exchange, open_client
+from adapters.exchange.client import check_exchange, give_way, open_client
 from adapters.exchange.errors import FAILURES, explain, translated
 from adapters.exchange.limits import BOOK_LEVELS, PRINTS
 from adapters.exchange.listing import Listing
@@ -29,6 +29,7 @@ class _Clients:
 
     def __init__(self, settings: ExchangeSettings, spot: bool, demo: bool) -> None:
         self.bulk = open_client(settings, spot=spot, demo=demo)
+        give_way(self.bulk)
         self.urgent = open_client(settings, spot=spot, demo=demo)
         self.loaded_at: Millis | None = None
         self._loading = asyncio.Lock()

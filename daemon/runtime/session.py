@@ -45,7 +45,7 @@ async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -
     feeds = FeedReader(settings.feeds, wall_clock, settings.market.symbols)
     async with (
         _market(settings, mode) as market,
-        open_trader(settings, mode, store, market, feeds=feeds) as trader,
+        open_trader(settings, mode, store, market, wall_clock, feeds=feeds) as trader,
     ):
         if once:
             trader.subscribe(collect)
