@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from io import SEEK_END, BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 from domain.errors import BadInput
 
 MAX_BYTES = 1 << 30
 MAX_ROWS = 10_000_000
+MAX_SHRINKAGE = 100
+"""Real candles pack to about a fifth. This refuses an archive bomb before it fills memory."""
 
 
 class Unreadable(Exception):
@@ -42,12 +44,13 @@ def unpacked(path: Path, limit: int = MAX_BYTES) -> Iterator[BinaryIO]:
     with file:
         content = _within(file if file.seekable() else BytesIO(file.read(limit + 1)), limit)
         magic = content.read(4)
+        most = min(limit, MAX_SHRINKAGE * max(content.seek(0, SEEK_END), 1 << 16))
         content.seek(0)
         try:
             if magic.startswith(b"\x1f\x8b"):
-                content = BytesIO(gzip.GzipFile(fileobj=content).read(limit + 1))
+                content = _read(gzip.GzipFile(fileobj=content), most, limit)
             elif magic == b"PK\x03\x04":
-                content = BytesIO(_only_member(ZipFile(content), limit))
+                content = _read(_only_member(ZipFile(content)), most, limit)
         except (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error) as error:
             raise Unreadable(f"the archive cannot be unpacked ({error}). Fetch it again.") from None
         yield _within(content, limit)
@@ -57,12 +60,20 @@ def _within(content: BinaryIO, limit: int) -> BinaryIO:
     size = content.seek(0, SEEK_END)
     if not size:
         raise Unreadable("the file is empty. Export it again.")
-    _check_size(size, limit)
+    if size > limit:
+        raise Unreadable(f"it is over the limit of {limit >> 20:,} MiB, unpacked. Split it.")
     content.seek(0)
     return content
 
 
-def _only_member(archive: ZipFile, limit: int) -> bytes:
+def _read(packed: IO[bytes] | gzip.GzipFile, most: int, limit: int) -> BinaryIO:
+    data = packed.read(most + 1)
+    if most < len(data) <= limit:
+        raise Unreadable(f"it unpacks to over {MAX_SHRINKAGE} times its size. Unpack it yourself.")
+    return BytesIO(data)
+
+
+def _only_member(archive: ZipFile) -> IO[bytes]:
     if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
         raise Unreadable("this is a spreadsheet workbook. Save the sheet as CSV.")
     members = [
@@ -72,10 +83,4 @@ def _only_member(archive: ZipFile, limit: int) -> bytes:
     ]
     if len(members) != 1:
         raise Unreadable(f"the archive holds {len(members)} files. Unpack it and name one.")
-    _check_size(members[0].file_size, limit)
-    return archive.open(members[0]).read(limit + 1)
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise Unreadable(f"it is over the limit of {limit >> 20:,} MiB, unpacked. Split it.")
+    return archive.open(members[0])

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 from msgspec.structs import replace
 
+from adapters.history.candles import irregularities
 from adapters.history.verdicts import Signal
 from adapters.history.writing import write_table
 from daemon.replay.market import History
@@ -96,6 +97,7 @@ def _caveats(histories: Sequence[History], start: Millis, end: Millis) -> Iterat
         if not len(candles):
             yield f"{symbol} has no candles in this period."
             continue
+        yield from (f"{symbol}: {note}." for note in irregularities(candles))
         first, last = int(candles.time[0]), candles.closed_at
         if not settled:
             yield f"No funding is charged on {symbol}: give its history with --funding."

@@ -198,6 +198,8 @@ def test_sizes_past_the_limits_are_refused_packed_or_not(tmp_path, read, monkeyp
         path.write_bytes(packed)
         with pytest.raises(Unreadable, match="limit of 1 MiB"), unpacked(path, 1 << 20):
             pass
+    with pytest.raises(BadInput, match="over 100 times its size"):
+        read(gzip.compress(bytes(1 << 20)) * 20)
     monkeypatch.setattr(cells, "MAX_ROWS", 3)
     for form in ("seconds", "JSON arrays", "Feather in Tokyo"):
         with pytest.raises(BadInput, match="limit of 3 rows"):
