@@ -14,7 +14,7 @@ from adapters.exchange.errors import FAILURES, explain
 from adapters.live.dialect import Dialect, Print, Reader
 from adapters.live.line import Row
 from adapters.live.venue import LiveVenue
-from domain.time import MINUTE, SECOND, Millis
+from domain.time import HOUR, MINUTE, SECOND, Millis
 from domain.trading.order import Update
 
 SILENCE = MINUTE
@@ -26,6 +26,7 @@ SETTLING = 5 * SECOND
 
 _STALE = 30 * SECOND
 _LONGEST_RETRY = MINUTE
+_LONG_LIVED = 23 * HOUR
 _PING = 15 * SECOND
 
 
@@ -41,7 +42,7 @@ class LiveStream:
         self._newest: dict[str, Print] = {}
         self._connected_at = self._priced_at = self._heard_at = 0
         self._first_priced_at: Millis | None = None
-        self._failures = 0
+        self._failures, self._reported = 0, False
         self._broken: Exception | None = None
         dialect.client.streaming["keepAlive"] = _PING
 
@@ -56,7 +57,10 @@ class LiveStream:
             setattr(client, handler, partial(self._receive, reader, on_update, on_price))
         while True:
             trouble = await self._connection(on_health)
-            if not self._failures:
+            # Binance ends every connection after a day. That is news only if the next one fails.
+            routine = self._broken and self._clock() - self._connected_at > _LONG_LIVED
+            if not routine and not self._reported:
+                self._reported = True
                 on_health(trouble)
             retry_at = self._clock() + min(SECOND * 2**self._failures, _LONGEST_RETRY)
             self._failures += 1
@@ -105,8 +109,8 @@ class LiveStream:
         try:
             while not (trouble := self._trouble()):
                 if self._failures and self._settled():
-                    self._failures = 0
-                    on_health(None)
+                    self._failures, self._reported = 0, False
+                    on_health(None)  # Also after a routine drop, so that the gap is polled.
                 await asyncio.wait(watches, timeout=self.beat, return_when=asyncio.FIRST_COMPLETED)
             return trouble
         finally:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from adapters.live.stream import ECHO, SETTLING, SILENCE
-from domain.time import SECOND
+from domain.time import DAY, SECOND
 from domain.trading.order import Purpose, Status
 from tests.support.data import recorded
 from tests.support.live import MARKET, streams_open, until, wired
@@ -17,7 +17,7 @@ async def recover(wire):
     wire.account.set_price(MARKET, 100.5)
     await until(lambda: 100.5 in wire.prices)
     wire.clock.now += SETTLING
-    await until(lambda: wire.health[-1] is None)
+    await until(lambda: wire.health[-1:] == [None])
 
 
 async def test_the_stream_tells_the_same_fills_as_a_statement_and_every_price(wire):
@@ -98,3 +98,14 @@ async def test_recorded_binance_stop_events_count_as_filled_only_where_the_child
         (Status.FILLED, 38, "88937381063"),
         (Status.CANCELED, 0, "88937381064"),
     ]
+
+
+async def test_the_venues_daily_disconnection_raises_no_alarm(spot, monkeypatch):
+    monkeypatch.setattr("adapters.live.stream.SILENCE", 2 * DAY)
+    async with spot.listening():
+        spot.clock.now += DAY
+        spot.sim.drop_streams()
+        await until(lambda: spot.stream._failures)
+        await recover(spot)
+
+    assert spot.health == [None]
