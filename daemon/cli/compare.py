@@ -105,10 +105,12 @@ def _models(config: Path | None, overrides: list[str], vary: list[str]) -> dict[
     from daemon.evaluation.grid import grid_of
 
     grid = grid_of(config, overrides, vary, ("model.", "debate.", "chart."))
-    if vary and not all(settings.model.name for settings in grid.values()):
+    if vary and not all(settings.model.endpoints for settings in grid.values()):
         raise BadInput("--vary compares ways to ask a model, and none is named. Set model.name.")
     return {
-        name or f"model.name={one.model.name}": one for name, one in grid.items() if one.model.name
+        name or f"model.name={one.model.name}": one
+        for name, one in grid.items()
+        if one.model.endpoints
     }
 
 
@@ -148,7 +150,7 @@ def sweep(
 
     keys = ("risk.", "exits.", "costs.", "paper.", "market.style")
     grid = grid_of(config, overrides or [], vary or [], keys)
-    if next(iter(grid.values())).model.name and not (verdicts or no_model):
+    if next(iter(grid.values())).model.endpoints and not (verdicts or no_model):
         raise BadInput(
             "A sweep asks no model. Record its verdicts once with `tribunal replay "
             "--save-verdicts FILE` and give them as --verdicts, "

@@ -76,7 +76,7 @@ def replay(
         store = stack.enter_context(job.kept_in(keep, settings)) if keep else None
         progress = stack.enter_context(past.progress_bar("Replaying"))
         run = Replay(settings, histories, *period, store)
-        if settings.model.name and not (verdicts or no_model):
+        if settings.model.endpoints and not (verdicts or no_model):
             decisions = job.model_decisions(histories, *period)
             approve = partial(past.approve, yes=yes)
             result, paid = asyncio.run(

@@ -184,3 +184,9 @@ def test_skill_less_analysts_on_real_candles_get_an_edge_at_most_one_time_in_twe
         edges += found.finding == EDGE
     print(f"{edges} of {runs}")
     assert edges <= 0.05 * runs
+
+
+def test_naming_the_baseline_asks_no_model():
+    found = printed("evaluate", saved(CANDLES[:230]), "--set", "model.name=baseline")
+
+    assert list(by_name(found)) == ["always long", "random", "baseline"]
