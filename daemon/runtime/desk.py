@@ -24,6 +24,8 @@ Work: TypeAlias = Coroutine[Any, Any, None]
 
 _ORDER_SECONDS = 30
 _STATEMENT_SECONDS = 180
+_STORE_REST = 10
+"""A commit blocks the loop, so one that failed is not tried for this many times as long."""
 
 
 class EngineFault(Exception):
@@ -49,6 +51,7 @@ class Desk:
         self._recorder = recorder
         self._shelter = shelter
         self._faulted = False
+        self._store_rests = range(0)
 
     async def handle(self, event: Event) -> None:
         """Returns once the orders that follow from the event have been answered."""
@@ -71,7 +74,13 @@ class Desk:
         return out.requests if journalled else self._without_entries(out.requests)
 
     def save(self, records: Sequence[Record]) -> bool:
+        began = self.clock()
+        if began in self._store_rests:
+            self._recorder.backlog += records
+            return False
         trouble = self._recorder.commit(records)
+        if trouble:
+            self._store_rests = range(began, began + (self.clock() - began) * _STORE_REST)
         if trouble or "store" in self.health.ailments:
             self.engine.step(Blocked(self.clock(), "store", trouble))
             self.health.report("store", trouble)

@@ -4,8 +4,8 @@ import asyncio
 import gc
 import signal
 import sys
-from collections.abc import Coroutine
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import structlog
@@ -21,6 +21,7 @@ from daemon.runtime.trader import Trader
 from daemon.settings.root import Settings
 from domain.analysis.decision import Decision
 from domain.errors import TribunalError
+from domain.ports import Feeds, Market
 from domain.records import Instruction, Notice, Receipt, Record
 from domain.trading.account import Mode
 from strategies.baseline import Baseline
@@ -45,7 +46,7 @@ async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -
     feeds = FeedReader(settings.feeds, wall_clock, settings.market.symbols)
     async with (
         _market(settings, mode) as market,
-        open_trader(settings, mode, store, market, wall_clock, feeds=feeds) as trader,
+        _started(settings, mode, store, market, feeds) as trader,
     ):
         if once:
             trader.subscribe(collect)
@@ -69,12 +70,10 @@ async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -
 
 async def flatten_stopped(settings: Settings, mode: Mode, store: Store) -> Receipt:
     """Closes every position while no daemon runs. It needs no model."""
-    idle = Baseline(settings.style.timeframe)
     async with (
         _market(settings, mode) as market,
-        open_trader(settings, mode, store, market, analyst=idle, exits_only=True) as trader,
+        _caretaker(settings, mode, store, market) as trader,
     ):
-        await trader.poll_all()
         receipt = await trader.instruct(Instruction("flatten", "cli"))
         await trader.settle(SETTLE_SECONDS)
         if left := [trade.symbol for trade in trader.engine.positions]:
@@ -94,6 +93,42 @@ def favour_orders() -> None:
 
 def _market(settings: Settings, mode: Mode) -> ExchangeMarket:
     return ExchangeMarket(settings.exchange, wall_clock, demo=mode == "live" and settings.live.demo)
+
+
+@asynccontextmanager
+async def _started(
+    settings: Settings, mode: Mode, store: Store, market: Market, feeds: Feeds
+) -> AsyncIterator[Trader]:
+    """What bars a start seldom bars a stop or an exit, and the last run may have left one due."""
+    async with AsyncExitStack() as stack:
+        try:
+            opening = open_trader(settings, mode, store, market, wall_clock, feeds=feeds)
+            trader = await stack.enter_async_context(opening)
+        except TribunalError as refusal:
+            if store.open_trades():
+                with suppress(TribunalError):
+                    async with _caretaker(settings, mode, store, market) as caretaker:
+                        await caretaker.settle(SETTLE_SECONDS)
+            if held := ", ".join(trade.symbol for trade in store.open_trades()):
+                refusal.args = (
+                    f"{refusal}\nStill open: {held}. Nothing watches it until Tribunal starts; "
+                    f"`tribunal flatten{' --live' * (mode == 'live')}` closes it.",
+                )
+            raise
+        yield trader
+
+
+@asynccontextmanager
+async def _caretaker(
+    settings: Settings, mode: Mode, store: Store, market: Market
+) -> AsyncIterator[Trader]:
+    """A trader that enters nothing and needs no model, with its positions polled."""
+    idle = Baseline(settings.style.timeframe)
+    async with open_trader(
+        settings, mode, store, market, wall_clock, analyst=idle, exits_only=True
+    ) as trader:
+        await trader.poll_all()
+        yield trader
 
 
 async def _trade(

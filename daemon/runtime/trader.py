@@ -1,7 +1,7 @@
 """The running daemon: cycles, polls, ticks and stream news, each supervised on its own."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 
 import structlog
 from msgspec import Struct
@@ -62,6 +62,7 @@ class Trader:
             self._desk, parts.market, analyst, parts.feeds, parts.random_hex, _LATE_CANDLE_WAITS
         )
         self._tasks: set[asyncio.Task[None]] = set()
+        self._hurried: dict[str, asyncio.Task[None]] = {}
         self._ticked_at = self._hurried_at = parts.clock()
         self._polled_at = dict.fromkeys(engine.posts, parts.clock())
         self._overview_is_old = True
@@ -94,7 +95,8 @@ class Trader:
         self._react(Tick(now))
         blind = "stream" in self._desk.health.ailments
         if blind and now - self._hurried_at >= _POLL_WITHOUT_STREAM:
-            self._poll_positions()
+            # Statements are read in turn, so a queue of them would delay the one that matters.
+            self._poll_positions({s for s, poll in self._hurried.items() if not poll.done()})
         if self._overview_is_old and not self.fault.done():
             self._overview_is_old = False
             self._desk.save([Document(OVERVIEW, self.overview())])
@@ -201,10 +203,11 @@ class Trader:
         self._desk.health.report("stream", trouble)
         self._poll_positions()  # What happened in the gap is not sent again.
 
-    def _poll_positions(self) -> None:
+    def _poll_positions(self, busy: Container[str] = ()) -> None:
         self._hurried_at = self.parts.clock()
         for trade in self.engine.positions:
-            self._spawn(self.poll(trade.symbol))
+            if trade.symbol not in busy:
+                self._hurried[trade.symbol] = self._spawn(self.poll(trade.symbol))
 
     def _react(self, event: Event) -> None:
         """For callers that cannot wait, and must not be raised at."""

@@ -111,6 +111,8 @@ class Exchange:
             return ""
         if not self.instrument.spot:
             return "nothing to reduce" if self.position * order.side.sign >= 0 else ""
+        if not self.instrument.accepts(order.quantity, min(order.price, self.price)):
+            return "below the minimum"
         locked = max((placed.order.quantity for placed in self._resting), default=ZERO)
         if order.quantity > self.position - locked:
             return "insufficient balance"

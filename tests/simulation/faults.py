@@ -4,7 +4,7 @@ from collections import Counter
 
 from domain.time import SECOND
 
-_SPELLS = ("noise", "noise", "noise", "outage", "no_stops", "no_exits", "disk", "lag", "stale")
+_SPELLS = ("outage", "no_stops", "drops", "no_exits", "disk", "lag", "stale", *["noise"] * 3)
 
 
 class Faults:

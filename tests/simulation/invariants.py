@@ -3,6 +3,7 @@
 Look-ahead and secrets (8 and 9) cannot arise here: the tape has no future, and the venue no key.
 """
 
+from collections import deque
 from decimal import Decimal
 
 from domain.analysis.decision import Decision
@@ -16,6 +17,8 @@ PROMPT = 3 * SECOND
 """With no fault about, a position has its stop within this long."""
 RECOVERY = 60 * SECOND
 """After the last fault: an unknown order is outwaited, then replaced."""
+BURST = 20
+"""Orders and cancels in any five seconds. More is a loop."""
 
 
 class Violation(AssertionError):
@@ -33,6 +36,7 @@ class Checks:
         self._tightest = {}
         self._naked_since = {}
         self._closed = set()
+        self._requests = deque(maxlen=BURST)
 
     def require(self, invariant, holds, what):
         """Noted, not raised: the daemon's supervisors would catch an exception."""
@@ -49,6 +53,11 @@ class Checks:
                 if record.closed_at is not None and record.id not in self._closed:
                     self._closed.add(record.id)
                     self._check_closed(record)
+
+    def requesting(self):
+        now, latest = self._world.now(), self._requests
+        latest.append(now)
+        self.require(1, len(latest) < BURST or now - latest[0] > 5 * SECOND, "orders in a loop")
 
     def sending(self, orders):
         world = self._world

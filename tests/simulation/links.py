@@ -34,6 +34,7 @@ class Links:
 
     async def place(self, orders):
         await self._alive()
+        self._world.checks.requesting()
         self._world.checks.sending(orders)
         unknown = Update(self._symbol, tuple(OrderReport(o.id, Status.UNKNOWN) for o in orders))
         if self._faults.during("outage") or self._faults.strike("rate_limit"):
@@ -51,6 +52,7 @@ class Links:
 
     async def cancel(self, order):
         await self._alive()
+        self._world.checks.requesting()
         if self._faults.during("outage") or self._faults.strike("lost_cancel"):
             return await self._reply(Update(self._symbol))
         cancelled = await self._deliver(lambda: self._exchange.cancel(order.id))
@@ -104,6 +106,8 @@ class Links:
         share = Decimal(self._random.choice(["0", "0.001", "0.3", "0.7"]) if partial else 1)
         self._world.checks.arriving(orders)
         self._exchange.place(orders, refuse, share)
+        if purpose in (Purpose.STOP, Purpose.TARGET) and faults.during("drops"):
+            self._exchange.cancel(orders[0].id)
 
     async def _deliver(self, act):
         """What is on the wire arrives even if its sender has died."""

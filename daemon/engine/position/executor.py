@@ -1,21 +1,22 @@
 """Compares the orders that a trade has with those it should have, and sends the difference.
 
-It keeps no memory but the trade, so after a crash it carries on from the journal.
+It needs no memory but the trade, so after a crash it carries on from the journal.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 from itertools import takewhile
 
 from daemon.engine.outbox import Cancel, Outbox, Place
-from daemon.engine.position.ledger import ALTERED, held
+from daemon.engine.position.ledger import ALTERED, DROPPED, held
 from domain.money import ZERO, to_step
 from domain.time import MINUTE, SECOND, Millis
 from domain.trading.order import Order, Purpose, Status, client_id
 from domain.trading.trade import Trade
 
 ATTEMPTS = 3
-_CANCEL_AGAIN = 2 * SECOND
+_LONGEST_BETWEEN_CANCELS = 15 * SECOND
 _ENTRY_LIFETIME = 10 * SECOND
 _LONGEST_PAUSE = {Purpose.STOP: 8 * SECOND, Purpose.TARGET: MINUTE, Purpose.EXIT: MINUTE}
 
@@ -33,6 +34,16 @@ def tradable(trade: Trade) -> Decimal:
     return size
 
 
+def surplus(trade: Trade, size: Decimal) -> Decimal:
+    """What an exit should sell. On spot the rest of a partial profit may be too little to."""
+    if trade.keep is None:
+        return ZERO
+    instrument = trade.instrument
+    extra = max(size - to_step(trade.keep, instrument.lot), ZERO)
+    sliver = trade.keep and instrument.spot and not instrument.accepts(extra, trade.mark)
+    return ZERO if sliver else extra
+
+
 def failures(trade: Trade, purpose: Purpose) -> list[Order]:
     """The latest run of such orders that came to nothing, newest first."""
     orders = (order for order in reversed(trade.orders) if order.purpose is purpose)
@@ -41,13 +52,26 @@ def failures(trade: Trade, purpose: Purpose) -> list[Order]:
 
 def _failed(order: Order) -> bool:
     unfilled_exit = order.purpose is Purpose.EXIT and not order.working and not order.filled
-    return unfilled_exit or order.status is Status.REJECTED or order.reason == ALTERED
+    return unfilled_exit or order.status is Status.REJECTED or order.reason in (ALTERED, DROPPED)
+
+
+def _shared(trade: Trade) -> bool:
+    """Whether the owner has added to the position, so that reduce-only no longer bounds us."""
+    return any(f.side is trade.side and f.time >= trade.opened_at for f in trade.foreign_fills)
 
 
 class Executor:
-    """One pass over one trade."""
+    """One pass over one trade. `cancels` counts how often each order's cancel has been sent."""
 
-    def __init__(self, trade: Trade, now: Millis, random_hex: Callable[[], str], out: Outbox):
+    def __init__(
+        self,
+        trade: Trade,
+        now: Millis,
+        random_hex: Callable[[], str],
+        cancels: Counter[str],
+        out: Outbox,
+    ) -> None:
+        self._cancels = cancels
         self._trade = trade
         self._now = now
         self._random_hex = random_hex
@@ -63,34 +87,39 @@ class Executor:
             if self._now - entry.sent_at >= _ENTRY_LIFETIME:
                 self._cancel([entry])
         resting = working(trade, Purpose.STOP) + working(trade, Purpose.TARGET)
-        surplus = ZERO if trade.keep is None else size - to_step(trade.keep, trade.instrument.lot)
+        extra = surplus(trade, size)
         exiting = bool(working(trade, Purpose.EXIT))
-        exit_due = surplus > 0 and not exiting and self._rested(Purpose.EXIT)
+        exit_due = extra > 0 and not exiting and self._rested(Purpose.EXIT)
         if not size:
             self._cancel(resting)
-        elif trade.instrument.spot:
+        elif trade.instrument.spot or (trade.foreign_fills and _shared(trade)):
             if not exiting:
-                self._converge_spot(size, resting, surplus if exit_due else ZERO)
+                self._converge_singly(size, resting, extra if exit_due else ZERO)
         elif exit_due:
             # The stop stays until the exit has filled. Both only reduce.
-            self._place(self._order(Purpose.EXIT, surplus, trade.mark))
+            self._place(self._order(Purpose.EXIT, extra, trade.mark))
         elif self._replace(Purpose.STOP, size, trade.resting_stop) and self._wants_target(ATTEMPTS):
             self._replace(Purpose.TARGET, size, trade.plan.target)
 
-    def _converge_spot(self, size: Decimal, resting: list[Order], surplus: Decimal) -> None:
-        """Resting orders lock the coins, so all must be gone before any other is sent."""
-        trade = self._trade
+    def _converge_singly(self, size: Decimal, resting: list[Order], extra: Decimal) -> None:
+        """Resting orders must be gone before any other is sent.
+
+        On spot they lock the coins. On a shared position, a second to fill would take the owner's.
+        """
+        trade, spot = self._trade, self._trade.instrument.spot
         wanted = (Purpose.STOP, size, trade.resting_stop)
-        if not surplus and any((o.purpose, o.quantity, o.price) == wanted for o in resting):
-            return
-        if resting:
+        stop = next((o for o in resting if (o.purpose, o.quantity, o.price) == wanted), None)
+        if stop is not None and stop.cancel_sent_at is None and not extra:
+            if not spot and stop.status is Status.OPEN:
+                self._cancel([order for order in resting if order is not stop])
+        elif resting:
             self._cancel(resting)
-        elif surplus:
-            self._place(self._order(Purpose.EXIT, surplus, trade.mark))
+        elif extra:
+            self._place(self._order(Purpose.EXIT, extra, trade.mark))
         elif self._rested(Purpose.STOP):
             orders = [self._order(*wanted)]
             # If the pair was refused, the stop goes alone and the target is watched from here.
-            if self._wants_target(1):
+            if spot and self._wants_target(1):
                 orders.append(self._order(Purpose.TARGET, size, trade.plan.target))
             self._place(*orders)
 
@@ -142,10 +171,11 @@ class Executor:
             )
 
     def _cancel(self, orders: list[Order]) -> None:
+        """Ever more slowly: Binance bans those who keep on after a rate limit."""
         for order in orders:
-            asked = order.cancel_sent_at
-            if order.status is Status.OPEN and (
-                asked is None or self._now - asked >= _CANCEL_AGAIN
-            ):
+            asked, times = order.cancel_sent_at, self._cancels[order.id]
+            pause = min(SECOND << times, _LONGEST_BETWEEN_CANCELS)
+            if order.status is Status.OPEN and (asked is None or self._now - asked >= pause):
                 order.cancel_sent_at = self._now
+                self._cancels[order.id] = min(times + 1, 4)
                 self._out.requests.append(Cancel(order))

@@ -5,7 +5,8 @@ from decimal import Decimal
 
 from daemon.engine.outbox import Outbox
 from domain.money import ZERO
-from domain.time import Millis
+from domain.time import SECOND, Millis
+from domain.trading.account import Account
 from domain.trading.order import (
     Order,
     OrderReport,
@@ -19,7 +20,10 @@ from domain.trading.trade import Trade
 
 ABSENT = "the venue does not know it"
 ALTERED = "the venue holds it with another size or price"
+DROPPED = "the venue cancelled it as soon as it was placed"
 
+_AT_ONCE = 5 * SECOND
+_RESTING = (Purpose.STOP, Purpose.TARGET)
 _ANSWERS = frozenset({Status.OPEN, Status.FILLED, Status.CANCELED, Status.REJECTED})
 _NEXT: Mapping[Status, frozenset[Status]] = {
     Status.SENT: _ANSWERS | {Status.UNKNOWN},
@@ -77,6 +81,17 @@ def fold(trade: Trade, update: Update, now: Millis, out: Outbox) -> bool:
     return changed
 
 
+def book_late_funding(trade: Trade, update: Update, account: Account, out: Outbox) -> None:
+    """For a closed trade: a venue can list a payment well after making it."""
+    known = {payment.id for payment in trade.payments}
+    for payment in update.payments:
+        if payment.id not in known and trade.opened_at < payment.time <= (trade.closed_at or 0):
+            trade.payments.append(payment)
+            account.funding += payment.amount
+            account.book_profit(-payment.amount, float(-payment.amount / trade.risk))
+            out.records.append(trade)
+
+
 def _book_own_fills(trade: Trade, out: Outbox) -> None:
     """A fill is foreign until one of our orders is known by its venue id."""
     orders = {order.venue_id: order for order in trade.orders if order.venue_id}
@@ -103,6 +118,7 @@ def _book_own_fills(trade: Trade, out: Outbox) -> None:
 
 def _apply(trade: Trade, report: OrderReport, now: Millis, out: Outbox) -> bool:
     order = next((order for order in trade.orders if order.id == report.id), None)
+    journalled = order is not None
     if order is None:
         order = _adopt(trade, report, now)
     before = (order.status, order.filled, order.venue_id, order.quantity, order.price)
@@ -113,13 +129,25 @@ def _apply(trade: Trade, report: OrderReport, now: Millis, out: Outbox) -> bool:
         if report.status in (Status.REJECTED, Status.UNKNOWN):
             order.reason = report.reason
             _tell_trouble(trade, order, out)
+        elif journalled and _dropped(order, now):
+            order.reason = DROPPED
         elif order.reason != ALTERED:
             order.reason = ""
     order.filled = max(order.filled, report.filled)
     order.venue_id = report.venue_id or order.venue_id
-    if order.purpose in (Purpose.STOP, Purpose.TARGET) and report.status is Status.OPEN:
+    if order.purpose in _RESTING and report.status is Status.OPEN:
         _read_back(trade, order, report)
     return before != (order.status, order.filled, order.venue_id, order.quantity, order.price)
+
+
+def _dropped(order: Order, now: Millis) -> bool:
+    """Bybit acknowledges first and judges later. Sent again at once, it would fare the same."""
+    return (
+        order.status is Status.CANCELED
+        and order.cancel_sent_at is None
+        and order.purpose in _RESTING
+        and now - order.sent_at < _AT_ONCE
+    )
 
 
 def _adopt(trade: Trade, report: OrderReport, now: Millis) -> Order:

@@ -22,6 +22,20 @@ def demand_close(trade: Trade, reason: str) -> None:
         trade.keep, trade.exit_reason = ZERO, reason
 
 
+def exit_at_crossed_level(trade: Trade, crossed: list[str], out: Outbox) -> None:
+    """The market is already beyond the level. It is never moved to get it accepted."""
+    if orders := [order for order in trade.orders if order.id in crossed]:
+        demand_close(trade, min(orders, key=lambda o: abs(o.price - trade.mark)).purpose.value)
+        out.records.append(trade)
+
+
+def _protected(trade: Trade, size: Decimal) -> bool:
+    return any(
+        stop.status is Status.OPEN and stop.cancel_sent_at is None and stop.quantity >= size
+        for stop in working(trade, Purpose.STOP)
+    )
+
+
 class Protection:
     def __init__(self, halts: Halts) -> None:
         self._halts = halts
@@ -34,7 +48,8 @@ class Protection:
         if trade.instrument.spot and not trade.instrument.accepts(size, trade.resting_stop):
             demand_close(trade, "too_small")
         refused = failures(trade, Purpose.STOP)
-        overdue = trade.unprotected_since is not None and now - trade.unprotected_since >= DEADLINE
+        since = trade.unprotected_since
+        overdue = since is not None and now - since >= DEADLINE and not _protected(trade, size)
         if trade.keep != 0 and (overdue or len(refused) >= ATTEMPTS):
             demand_close(trade, "unprotected")
             cause = refused[0].reason if refused else "the venue did not confirm it"
@@ -47,10 +62,7 @@ class Protection:
 
     def account_for(self, trade: Trade, size: Decimal, now: Millis, out: Outbox) -> None:
         """After orders are sent: keep the time spent with no stop."""
-        if size and not any(
-            stop.status is Status.OPEN and stop.cancel_sent_at is None and stop.quantity >= size
-            for stop in working(trade, Purpose.STOP)
-        ):
+        if size and not _protected(trade, size):
             if trade.unprotected_since is None:
                 trade.unprotected_since = now
             elif now - trade.unprotected_since >= ALARM and not self._alarmed:

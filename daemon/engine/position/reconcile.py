@@ -18,16 +18,15 @@ def reconcile(trade: Trade, position: Decimal, guarded_at: Millis) -> Decimal:
     `guarded_at` is when our stop was last seen resting.
     """
     size = held(trade)
-    shortfall = size - trade.side.sign * position
     if not trade.instrument.spot:
         unexplained = position - trade.side.sign * size - owners_coins(trade)
-        if not unexplained:
-            _claim(trade, min(shortfall, size), trade.opened_at)
+        if not unexplained and trade.foreign_fills:
+            _claim_overdrawn(trade)
         return unexplained
     if any(order.working for order in trade.orders):
         # Our coins are locked or on their way, and the balance was read at another moment.
         return ZERO
-    _claim(trade, shortfall, trade.opened_at)
+    _claim(trade, size - position, trade.opened_at)
     if _stop_removed_by_owner(trade):
         # Coins are alike, so that sale is taken to be of ours: we must never sell the owner's.
         _claim(trade, held(trade), guarded_at)
@@ -55,10 +54,18 @@ def accept_venue(trade: Trade, unexplained: Decimal, now: Millis) -> None:
                 )
             )
     if unexplained:
-        side = trade.side if trade.side.sign * unexplained > 0 else trade.side.opposite
+        added = trade.side.sign * unexplained > 0
+        side, time = (trade.side, trade.opened_at) if added else (trade.side.opposite, now)
         trade.foreign_fills.append(
-            Fill(f"assumed-{now}", "assumed", now, side, abs(unexplained), trade.mark, ZERO)
+            Fill(f"assumed-{now}", "assumed", time, side, abs(unexplained), trade.mark, ZERO)
         )
+
+
+def disown_excess(trade: Trade, excess: Decimal) -> None:
+    """What our last exits closed beyond our size was the owner's, and is no profit of ours."""
+    for fill in sorted(trade.fills, key=lambda fill: -fill.time):
+        if excess > 0 and fill.side is not trade.side:
+            excess -= _move(fill, excess, trade.fills, trade.foreign_fills)
 
 
 def exit_reason(trade: Trade) -> str:
@@ -88,14 +95,26 @@ def _claim(trade: Trade, quantity: Decimal, since: Millis) -> None:
     for fill in sorted(trade.foreign_fills, key=lambda fill: -fill.time):
         if quantity <= 0:
             return
-        if fill.side is trade.side or fill.time < since:
-            continue
-        trade.foreign_fills.remove(fill)
-        ours = min(quantity, fill.quantity)
-        fee = fill.fee * ours / fill.quantity
-        trade.fills.append(replace(fill, quantity=ours, fee=fee))
-        if ours < fill.quantity:
-            trade.foreign_fills.append(
-                replace(fill, quantity=fill.quantity - ours, fee=fill.fee - fee)
-            )
-        quantity -= ours
+        if fill.side is not trade.side and fill.time >= since:
+            quantity -= _move(fill, quantity, trade.foreign_fills, trade.fills)
+
+
+def _claim_overdrawn(trade: Trade) -> None:
+    """Whatever the owner closed beyond what they then held was ours, though they add it back."""
+    theirs = ZERO
+    for fill in sorted(trade.foreign_fills, key=lambda f: (f.time, f.side is not trade.side)):
+        if fill.time >= trade.opened_at:
+            theirs += trade.side.sign * fill.coins
+            if fill.side is not trade.side and (ours := min(-theirs, held(trade))) > 0:
+                theirs += _move(fill, ours, trade.foreign_fills, trade.fills)
+
+
+def _move(fill: Fill, most: Decimal, source: list[Fill], destination: list[Fill]) -> Decimal:
+    """Moves up to this much of a fill, with its share of the fee. Returns how much."""
+    source.remove(fill)
+    moved = min(most, fill.quantity)
+    fee = fill.fee * moved / fill.quantity
+    destination.append(replace(fill, quantity=moved, fee=fee))
+    if moved < fill.quantity:
+        source.append(replace(fill, quantity=fill.quantity - moved, fee=fill.fee - fee))
+    return moved

@@ -38,7 +38,7 @@ async def test_a_position_that_the_owner_opened_after_closing_ours_is_theirs(dae
 async def test_the_owners_share_sold_by_our_target_in_downtime_is_told_and_is_no_profit(daemon):
     trade = await daemon.enter()
     await daemon.kill()
-    daemon.account.owner_order(MARKET, "buy", 3)
+    daemon.account.owner_order(MARKET, "buy", 1)
     daemon.move(94)
     daemon.move(109)
 
@@ -49,4 +49,4 @@ async def test_the_owners_share_sold_by_our_target_in_downtime_is_told_and_is_no
     assert (closed.exit_reason, closed.exit_price, closed.size) == ("stop", 94, 0)
     assert daemon.books.net_pnl == trade.size * (94 - trade.entry_price) - closed.fees
     (halt,) = daemon.notices("entries.halted")
-    assert "3 ETH" in halt.fields["why"]
+    assert "closed 1 ETH" in halt.fields["why"]

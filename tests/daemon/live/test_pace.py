@@ -19,7 +19,7 @@ async def test_a_cancel_that_is_rate_limited_is_repeated_ever_more_slowly(daemon
     await daemon.instruct("close", "ETH")
     await daemon.wait(60, step=2)
 
-    assert len(daemon.sim.requests("DELETE")) <= 6
+    assert len(daemon.sim.requests("DELETE")) <= 7
     daemon.faults.clear()
     await daemon.wait(60, step=15)
     daemon.assert_flat_and_balanced()

@@ -1,0 +1,32 @@
+"""When the venue is next read for one symbol, and whether it has confirmed the latest change."""
+
+from domain.time import SECOND, Millis
+
+_LONGEST_BETWEEN = 10 * SECOND
+_AFTER_CANCEL = 2 * SECOND
+
+
+class Looks:
+    """`revision` counts changes. An answer to a look made before the latest confirms nothing."""
+
+    def __init__(self) -> None:
+        self.revision = 0
+        self.confirmed_revision = -1
+        self.due: Millis | None = 0
+        self._repeats = 0
+
+    def changed(self) -> None:
+        self.revision += 1
+        self.due, self._repeats = 0, 0
+
+    def cancelling(self, now: Millis) -> None:
+        """The reply may be lost."""
+        if self.due is None:
+            self.due = now + _AFTER_CANCEL
+
+    def answered(self, satisfied: bool, now: Millis) -> None:
+        if satisfied:
+            self.due, self._repeats = None, 0
+        else:
+            self.due = now + min(SECOND << self._repeats, _LONGEST_BETWEEN)
+            self._repeats = min(self._repeats + 1, 4)

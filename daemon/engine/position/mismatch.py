@@ -1,0 +1,55 @@
+"""Differences between our books and the venue's, which halt entries until the owner has looked."""
+
+from decimal import Decimal
+
+from daemon.engine.halts import RESUME, Halts
+from daemon.engine.outbox import Outbox
+from daemon.engine.position.ledger import unbooked
+from daemon.engine.position.reconcile import accept_venue, disown_excess
+from domain.money import ZERO, plain
+from domain.time import MINUTE, Millis
+from domain.trading.account import Halt
+from domain.trading.trade import Trade
+
+_GRACE = 2 * MINUTE
+"""The venue's lists lag one another, so only a lasting difference is a fault."""
+
+
+class Mismatch:
+    def __init__(self, symbol: str, halts: Halts) -> None:
+        self.rule = f"mismatch {symbol}"
+        self.since: Millis | None = None
+        self._halts = halts
+        self._unexplained = ZERO
+
+    def note(
+        self, trade: Trade, position: Decimal, unexplained: Decimal, now: Millis, out: Outbox
+    ) -> None:
+        self._unexplained = unexplained
+        if not unexplained and all(unbooked(trade, order) <= 0 for order in trade.orders):
+            self.since = None
+        elif self.since is None:
+            self.since = now
+        elif now - self.since >= _GRACE:
+            ours = trade.side.sign * trade.size
+            why = f"the venue holds {position:f} {trade.symbol}; the fills it lists give {ours:f}"
+            cure = (
+                f"Look at the account on the exchange. If it is right, {RESUME}: "
+                "the difference is booked at the last price."
+            )
+            self._halts.impose(Halt(self.rule, now, why, cure), out)
+
+    def accept(self, trade: Trade, now: Millis) -> None:
+        accept_venue(trade, self._unexplained, now)
+        self._unexplained, self.since = ZERO, None
+
+    def note_excess(self, trade: Trade, now: Millis, out: Outbox) -> None:
+        """While we were down, a stop and a target can both have filled."""
+        if (excess := -trade.size) > 0:
+            disown_excess(trade, excess)
+            why = (
+                f"our orders on {trade.symbol} also closed {plain(excess)} "
+                f"{trade.instrument.base} of the owner's position"
+            )
+            cure = f"Look at the account on the exchange, {RESUME}."
+            self._halts.impose(Halt(self.rule, now, why, cure), out)
