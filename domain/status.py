@@ -11,6 +11,9 @@ from domain.time import Millis
 from domain.trading.account import Account, Mode
 from domain.trading.trade import Trade
 
+OVERVIEW = "overview"
+"""The key of the latest overview in the store."""
+
 
 class Ailment(Struct, frozen=True):
     """A part that is not working: `exchange`, `venue`, `stream`, `model`, `poller`, `store`."""

@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 
-from domain.analysis.forecast import Forecast
+from daemon.engine.core import ACCOUNT
+from domain.analysis.forecast import Forecast, Standing
+from domain.analysis.verdict import AnalystId
 from domain.ports import Journal, Stored
-from domain.records import Record, TrustPoint
+from domain.records import Document, Record, TrustPoint
+from domain.status import OVERVIEW, Overview, Spend
+from domain.time import Millis
+from domain.trading.account import Account
 from domain.trading.trade import Trade
 
 _BATCH = 20_000
@@ -38,3 +43,18 @@ class ReplayLedger:
         if self._store is not None and len(self._batch) >= at_least:
             self._store.commit(self._batch)
             self._batch = []
+
+    def close(
+        self,
+        account: Account,
+        symbols: tuple[str, ...],
+        standings: tuple[Standing, ...],
+        end: Millis,
+    ) -> None:
+        """Leaves what `status` and `report` read."""
+        analyst = standings[0].analyst if standings else AnalystId("none", "", "1h")
+        overview = Overview(
+            "paper", True, "replay", symbols, end, account, (), analyst, standings, Spend(), end
+        )
+        self.commit([Document(ACCOUNT, account), Document(OVERVIEW, overview)])
+        self.flush(at_least=1)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from adapters.paper.venue import PaperAccount
-from daemon.engine.core import ACCOUNT, Engine, Saved
+from daemon.engine.core import Engine, Saved
 from daemon.engine.events import Analysed, CandlesClosed, Instructed, PollDue
 from daemon.replay.ledger import ReplayLedger
 from daemon.replay.market import History, PastFeeds, PastMarket
@@ -27,7 +27,7 @@ from domain.analysis.verdict import Action, AnalystId, Verdict
 from domain.errors import BadInput
 from domain.market.book import Book
 from domain.ports import Analyst, Journal
-from domain.records import Document, Instruction, Listener, TrustPoint
+from domain.records import Instruction, Listener, TrustPoint
 from domain.time import Millis, duration
 from domain.trading.account import Account
 from domain.trading.trade import Trade
@@ -228,10 +228,9 @@ class Replay:
         for lane in sorted(lanes, key=lambda lane: lane.end):
             self._score(lane, lane.end)
         account.candles = sum(len(lane.closes) - lane.first_row for lane in lanes)
-        ledger.commit([Document(ACCOUNT, account)])
-        ledger.flush(at_least=1)
+        standings, end = self._engine.record.standings(), max(lane.end for lane in lanes)
+        ledger.close(account, tuple(self._lanes), standings, end)
         trades = [trade for trade in ledger.trades.values() if trade.fills]
-        standings = self._engine.record.standings()
         unmatched = sum(lane.unmatched for lane in lanes)
         note = f"{unmatched:,} verdicts were left out: no candle closes at their time."
         return ReplayResult(
@@ -240,7 +239,7 @@ class Replay:
             self._venue.account.equity,
             self._histories,
             max(self._start, min(int(history.candles.time[0]) for history in self._histories)),
-            max(lane.end for lane in lanes),
+            end,
             trades,
             ledger.traded_forecasts,
             ledger.trust,
