@@ -60,6 +60,6 @@ def provider_at(base_url: str) -> Provider:
     url = urlsplit(base_url)
     for provider in PROVIDERS.values():
         usual = urlsplit(provider.base_url)
-        if url.port == usual.port if usual.port else url.hostname == usual.hostname:
+        if url.port == usual.port if usual.port else url[:2] == usual[:2]:
             return provider
     return Provider()

@@ -32,7 +32,7 @@ from strategies.debate.settings import DebateSettings
 from strategies.debate.tool import IndicatorTool
 
 # Rounded up from benchmarks/tokens.py. Reasoning, which cannot be foreseen, comes on top.
-_USUAL_TEXT_TOKENS = 3800
+_USUAL_TEXT_TOKENS = 3500
 _USUAL_OUTPUT_TOKENS = 400
 
 

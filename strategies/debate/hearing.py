@@ -25,6 +25,7 @@ from strategies.debate.tool import IndicatorTool
 Said = TypeVar("Said")
 
 ATTEMPTS = 3
+LONGEST_WAIT_SECONDS = 60
 IMAGE_TOKENS = 2450
 """A 1920×1080 picture on a model that keeps every 32-pixel patch of it."""
 
@@ -101,9 +102,9 @@ class Hearing:
             try:
                 return await self._attempt(role, request)
             except ModelFailed as failure:
-                if not failure.transient:
-                    raise
                 wait = failure.retry_after
+                if not failure.transient or (wait or 0) > LONGEST_WAIT_SECONDS:
+                    raise
                 await sleep(2 ** (attempt - 1) if wait is None else wait)
         return await self._attempt(role, request)
 

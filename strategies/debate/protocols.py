@@ -1,6 +1,7 @@
 """Who speaks, in what order, and what each is shown."""
 
 import json
+from asyncio import to_thread
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -46,14 +47,15 @@ class Sitting:
         self.speeches[role] = said = said[:ARGUMENT_CHARACTERS]
         spoken = json.dumps({"argument": said, "verdict": None}, ensure_ascii=False)
         self.turns = (*turns, Reply(spoken, None))
-        self.claims += check_prose(said, self.sheet, role)
+        self.claims += await to_thread(check_prose, said, self.sheet, role)
 
     async def report(self, role: str, **shown: object) -> None:
         """A reader sees the briefing and its own material, and no other reader's words."""
         question = Question(self.render(role, **shown), self.charts.get(role))
         said, _ = await self.hearing.ask(role, (question,), read_argument)
+        said = said[:ARGUMENT_CHARACTERS]
         self.reports[role] = quote(said, ARGUMENT_CHARACTERS)
-        self.claims += check_prose(said[:ARGUMENT_CHARACTERS], self.sheet, "specialist")
+        self.claims += await to_thread(check_prose, said, self.sheet, "specialist")
 
     async def judge(self, times: int, **record: object) -> Verdict:
         position = self.case.position()
@@ -68,7 +70,8 @@ class Sitting:
         turns = (*self.turns, Question(task))
         read = partial(read_judgement, position_open=position is not None)
         judgements = [(await self.hearing.ask("judge", turns, read, n))[0] for n in range(times)]
-        return _consensus([self._verdict(each) for each in judgements], position is not None)
+        verdicts = [await to_thread(self._verdict, each) for each in judgements]
+        return _consensus(verdicts, position is not None)
 
     def _verdict(self, judgement: Judgement) -> Verdict:
         ruling, scale = judgement.verdict, self.case.mask.scale

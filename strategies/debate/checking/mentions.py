@@ -13,7 +13,6 @@ from strategies.debate.checking.words import Token
 
 _PERIOD = re.compile(r"_\d+$")
 _INTERVAL = re.compile(r"\d+[mhdw]")
-_PREFIXES = {"1d": "daily", "1w": "weekly"}
 _LONGEST_NAME = 8
 
 
@@ -45,7 +44,9 @@ class Lexicon:
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self._by_stem: defaultdict[str, list[str]] = defaultdict(list)
+        self._elsewhere: defaultdict[str, list[tuple[str, set[str]]]] = defaultdict(list)
         for name in sheet.numbers:
+            self._note_if_elsewhere(name)
             self._by_stem[_stem(name)].append(name)
         names = [*say.LEVELS, *self._by_stem, *say.ALIASES, *sheet.facts]
         self._names = {words.split(name): name for name in names}
@@ -63,6 +64,7 @@ class Lexicon:
     def find(self, tokens: Sequence[Token]) -> list[Mention]:
         """The longest name wins, so `macd_hist` is never read as `macd`."""
         texts = tuple(token.text for token in tokens)
+        markets = {self._sheet.timeframe, *(_interval(text) or text for text in texts)}
         found: list[Mention] = []
         start = 0
         while start < len(texts):
@@ -74,7 +76,7 @@ class Lexicon:
             name = self._names[texts[start:end]]
             if name not in self._sheet.facts and _is_period(tokens, end):
                 name, end = f"{name}_{texts[end]}", end + 1
-            facts = self._facts_meant(name, texts, start)
+            facts = self._facts_meant(name, texts[start - 1] if start else "", markets)
             if found and set(texts[found[-1].end : start]) - {"the"} in ({"and"}, {"/"}):
                 # In "SMA 20 and SMA 50 at 111,000 and 109,200", either may come first.
                 facts += found[-1].facts
@@ -83,37 +85,35 @@ class Lexicon:
             start = end
         return found
 
-    def _facts_meant(self, name: str, texts: tuple[str, ...], start: int) -> tuple[str, ...]:
+    def _facts_meant(self, name: str, before: str, markets: set[str]) -> tuple[str, ...]:
         """A timeframe just before the name picks that fact. Elsewhere, it is one more reading."""
         own = self._facts_called(name)
-        stems = [*own, name] if _PERIOD.search(name) else [*own, name, *map(_stem, own)]
-        intervals = [_interval(text) for text in texts]
-        others = [
-            fact
-            for interval in dict.fromkeys(filter(None, intervals))
-            for stem in dict.fromkeys(stems)
-            for fact in self._elsewhere(stem, interval)
-        ]
+        outputs = [*own, name] if _PERIOD.search(name) else [*own, name, *map(_stem, own)]
         # "The 50-day average" is often said of an hourly chart's, so "day" alone picks nothing.
-        picked = start and len(texts[start - 1]) > 1 and texts[start - 1] not in ("day", "week")
-        if picked and intervals[start - 1] not in (None, self._sheet.timeframe):
-            return tuple(others)
-        return (*own, *others, *self._fetched(stems, texts))
+        picked = None if before in ("d", "day", "week") else _interval(before)
+        if picked and picked != self._sheet.timeframe:
+            own, markets = (), {picked}
+        others = (
+            fact
+            for output in outputs
+            for fact, known_by in self._elsewhere.get(output, ())
+            if known_by & markets
+        )
+        return tuple(dict.fromkeys((*own, *others)))
 
-    def _elsewhere(self, stem: str, interval: str) -> list[str]:
-        ending = re.compile(rf"(^{_PREFIXES.get(interval, '-')}|_{interval})_{stem}(_\d+)?$")
-        return [name for name in self._sheet.numbers if ending.search(name)]
-
-    def _fetched(self, stems: list[str], texts: tuple[str, ...]) -> list[str]:
-        """What was fetched for an asset that the sentence names, or at another period."""
-        return [
-            fact.name
-            for fact in self._sheet.facts.values()
-            if fact.group == "fetched"
-            for asset, interval, output in [fact.name.split("_", 2)]
-            if (output in stems or _stem(output) in stems)
-            and (asset in texts or (asset, interval) == (self._sheet.asset, self._sheet.timeframe))
-        ]
+    def _note_if_elsewhere(self, name: str) -> None:
+        """A fact of another timeframe or asset is meant only in a sentence that names it."""
+        sheet = self._sheet
+        first, _, output = name.partition("_")
+        if sheet.facts[name].group == "fetched":
+            interval, _, output = output.partition("_")
+            known_by = {interval} if first == sheet.asset else {first, *say.COINS.get(first, ())}
+        elif first in ("daily", "weekly"):
+            known_by = {say.TIMEFRAMES[first]}
+        else:
+            return
+        for key in {output, _stem(output)}:
+            self._elsewhere[key].append((name, known_by))
 
 
 @lru_cache(maxsize=2048)

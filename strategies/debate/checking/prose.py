@@ -90,6 +90,6 @@ def _fits_another(quote: Quote, sentence: Sentence, sheet: Sheet) -> bool:
     if quote.direction:
         return False
     named = {name for mention in sentence.mentions for name in mention.facts}
-    if sentence.like_a_price(quote.number):
+    if quote.mention.priced:
         named.update(filter(is_price, sheet.numbers))
     return any(agrees(quote.number, sheet.numbers[name], is_price(name)) for name in named)

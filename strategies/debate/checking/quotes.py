@@ -14,6 +14,7 @@ from strategies.debate.checking.mentions import Mention
 from strategies.debate.checking.words import Token
 
 _LONGEST_GAP = 9
+_LONGEST_CLAUSE = 20
 
 
 class Quote(NamedTuple):
@@ -62,6 +63,8 @@ class Sentence:
     def _is_measure(self, at: int, number: Decimal) -> bool:
         """A count, a span of time, a distance or a threshold."""
         unit = self.word(at + 1 + (self.word(at + 1) == "-"))
+        if self.word(at - 1) == "=":
+            return False
         if at + 1 not in self._named and unit in say.UNITS:
             return True
         if unit == "or" and self.word(at + 2) in say.DISTANCES:
@@ -104,16 +107,25 @@ class Sentence:
                 at, word = mention.start, mention.name
             elif self.word(at - 1) == "from" and gap[:1] == ("to",):
                 at, word = at - 1, "moved"
-            elif word == "," and (at - 1 in self._named or self.word(at + 1) in say.ASIDES):
-                pass
-            elif word in say.OTHER_THINGS or word in say.CLAUSE_ENDS or word[-1].isdigit():
+            elif word in say.OTHER_THINGS or word[-1].isdigit() or self._breaks(at, gap):
                 return
             gap, at = (word, *gap), at - 1
+
+    def _breaks(self, at: int, gap: tuple[str, ...]) -> bool:
+        """Nothing does in "RSI, at 61", "funding is low, 0.01%" or "MACD rose and stands at 4"."""
+        match self._words[at]:
+            case "and":
+                return not gap or gap[0] not in say.COPULAS
+            case ",":
+                return bool(gap) and at - 1 not in self._named and gap[0] not in say.ASIDES
+            case word:
+                return word in say.CLAUSE_ENDS
 
     def _link(
         self, mention: Mention, at: int, number: Decimal, gap: tuple[str, ...]
     ) -> Quote | None:
-        tight = say.FILLERS.issuperset(gap)
+        arrived = gap[-1:] == ("to",)
+        tight = all(word in say.FILLERS or (arrived and word.endswith("ed")) for word in gap)
         quote = Quote(mention, at, number, gap, tight)
         last, following = gap[-1] if gap else "=", self.word(at + 1)
         priced = self.like_a_price(number)
@@ -121,7 +133,7 @@ class Sentence:
             return None
         if mention.priced and not priced and (quote.direction or last == "the"):
             return None
-        if last == "to" and not any(word in say.ARRIVALS or word.endswith("ed") for word in gap):
+        if arrived and not any(word in say.ARRIVALS or word.endswith("ed") for word in gap):
             return None
         if last not in say.LINKS and not quote.direction:
             if last in ("on", "for") or "to" in gap:
@@ -163,7 +175,10 @@ class Sentence:
     def _vouched(self, quote: Quote) -> bool:
         mention = quote.mention
         first, last = min(mention.start, quote.at), max(mention.end - 1, quote.at)
-        before, after = self._clause(range(first - 1, -1, -1)), self._clause(range(last + 1, 10**6))
+        before, after = (
+            self._clause(range(first - 1, -1, -1)),
+            self._clause(range(last + 1, len(self._words))),
+        )
         said = [*before, *quote.gap]
         if say.HEARSAY.intersection(said) or say.DENIALS.intersection(after[:4]):
             return False
@@ -175,6 +190,8 @@ class Sentence:
             # "If it loses the SMA at 109,200" supposes the fall, but states the average.
             supposed = say.UNREAL.intersection(quote.gap if quote.tight else said)
             return not supposed and (mention.level or not say.PAST.intersection(quote.gap))
+        if mention.traded and quote.gap[:1] in (("falling",), ("rising",)):
+            return False
         if mention.traded and (say.OTHER_PRICES.intersection(before[:2]) or "by" in after[:1]):
             return False
         return not (
@@ -187,7 +204,8 @@ class Sentence:
 
     def _clause(self, places: range, ends: Set[str] = say.CLAUSE_ENDS | {":"}) -> list[str]:
         """The words at these places, nearest first, as far as the end of the clause."""
-        return list(takewhile(lambda word: word and word not in ends, map(self.word, places)))
+        nearby = places[:_LONGEST_CLAUSE]
+        return list(takewhile(lambda word: word and word not in ends, map(self.word, nearby)))
 
 
 def _has_verb(gap: tuple[str, ...]) -> bool:

@@ -1,6 +1,7 @@
 """The facts of one debate: how each is shown, and when a quoted number agrees with it."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
@@ -64,7 +65,7 @@ class Sheet:
         self.numbers: dict[str, float] = {}
         self.timeframe = charted.timeframe
         self.asset = asset.lower()
-        self._extremes: list[float] = charted.high.tolist() + charted.low.tolist()
+        self._levels: list[float] = charted.high.tolist() + charted.low.tolist()
         self.add(facts)
 
     def add(self, facts: Iterable[Fact]) -> None:
@@ -72,8 +73,11 @@ class Sheet:
             self.facts[fact.name] = fact
             if not isinstance(fact.value, str):
                 self.numbers[fact.name] = fact.value
+                if is_price(fact.name):
+                    self._levels.append(fact.value)
+        self._levels.sort()
 
     def nearest_level(self, price: float) -> float:
         """Of the computed prices, and the highs and lows that can be read off the chart."""
-        computed = [value for name, value in self.numbers.items() if is_price(name)]
-        return min(computed + self._extremes, key=lambda level: abs(level - price))
+        at = bisect(self._levels, price)
+        return min(self._levels[max(0, at - 1) : at + 1], key=lambda level: abs(level - price))

@@ -41,6 +41,8 @@ ALIASES = {
     "taker flow": "flow_imbalance",
     "order flow": "flow_imbalance",
     "trade flow": "flow_imbalance",
+    "dominance": "btc_dominance_pct",
+    "market cap": "market_cap total_market_cap",
     "z score": "zscore",
     "standard deviation": "stddev",
     "point of control": "volume_poc",
@@ -110,7 +112,8 @@ FILLERS = (
         "overhead nearby flat rising falling acts acting as dynamic support supports resistance "
         "strong key higher lower positive negative elevated high low thin heavy tight wide today "
         "comes in changing hands up down back bullish bearish neutral overbought oversold weak "
-        "mere modest healthy"
+        "mere modest healthy "
+        "away territory"
     )
 )
 """Words between a name and a number that leave no doubt whose number it is."""

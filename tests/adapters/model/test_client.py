@@ -49,6 +49,7 @@ def test_a_provider_is_known_by_its_address():
     assert provider_at("https://openrouter.ai/api/v1") is PROVIDERS["openrouter"]
     assert provider_at("http://gpu-box:11434/v1") is PROVIDERS["ollama"]
     assert provider_at("https://api.openai.com.example.org/v1") == Provider()
+    assert provider_at("http://api.openai.com/v1") == Provider()
 
 
 async def test_a_signed_tool_call_goes_back_as_it_came(server):

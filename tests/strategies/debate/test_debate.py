@@ -244,7 +244,7 @@ async def test_waits_double_unless_the_server_names_one(server, monkeypatch):
     assert analysis.dossier.calls[0].usage.output_tokens == 4000  # It may have been billed.
 
 
-@pytest.mark.parametrize("answer", [HANG, Status(429, headers={"Retry-After": "3600"})])
+@pytest.mark.parametrize("answer", [HANG, Status(429, headers={"Retry-After": "50"})])
 async def test_the_deadline_ends_a_debate_that_hangs_or_is_told_to_wait(server, answer):
     server.script = [answer]
 
@@ -252,6 +252,12 @@ async def test_the_deadline_ends_a_debate_that_hangs_or_is_told_to_wait(server, 
 
     assert analysis.verdict is None
     assert "deadline" in analysis.error
+
+
+async def test_a_wait_of_an_hour_is_not_begun(server):
+    server.script = [Status(429, headers={"Retry-After": "3600"})]
+
+    assert (await analyse(server, model=FALLBACK)).analyst.model == "spare"
 
 
 async def test_a_model_that_hangs_leaves_time_for_its_fallback(server):

@@ -1,0 +1,12 @@
+"""The prose checker on model-labelled sentences that it was not adjusted against."""
+
+from benchmarks.harness import Result
+from tests.support.sentences import mark
+
+
+def measure() -> list[Result]:
+    marks = mark("held_out")
+    return [
+        Result.at_least(f"share of {len(marks.false)} false sentences caught", marks.caught, 0.95),
+        Result.at_most(f"share of {len(marks.true)} true ones flagged", marks.false_alarms, 0.02),
+    ]
