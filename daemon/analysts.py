@@ -15,10 +15,10 @@ from domain.status import Spend
 from domain.time import Clock, Millis, to_datetime
 from strategies.baseline import Baseline
 from strategies.charts.render import render
+from strategies.debate.briefing.prompts import TEMPLATES, Prompts
 from strategies.debate.budget import Budget, Limits
 from strategies.debate.debate import Debate, Estimate
 from strategies.debate.memory import Memory
-from strategies.debate.prompts import TEMPLATES, Prompts
 
 _FREE = Estimate()
 

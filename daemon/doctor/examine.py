@@ -12,8 +12,8 @@ from daemon.settings.root import Settings
 from domain.errors import BadInput
 from domain.time import Clock
 from domain.trading.account import Mode
+from strategies.debate.briefing.prompts import TEMPLATES
 from strategies.debate.memory import Memory
-from strategies.debate.prompts import TEMPLATES
 
 
 async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator[Finding]:

@@ -21,11 +21,11 @@ from domain.ports import Market
 from domain.time import duration
 from strategies.charts.render import render
 from strategies.charts.settings import ChartSettings
+from strategies.debate.briefing.case import Case
+from strategies.debate.briefing.prompts import Prompts
 from strategies.debate.budget import Budget, OverBudget
-from strategies.debate.case import Case
 from strategies.debate.hearing import IMAGE_TOKENS, Hearing
 from strategies.debate.memory import Memory
-from strategies.debate.prompts import Prompts
 from strategies.debate.protocols import PROTOCOLS, Sitting
 from strategies.debate.reply import InvalidReply
 from strategies.debate.settings import DebateSettings

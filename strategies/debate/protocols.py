@@ -14,11 +14,11 @@ from domain.analysis.chat import Question, Reply, Turn
 from domain.analysis.verdict import Action, Claim, Verdict
 from domain.market.instrument import Side
 from strategies.charts.settings import View
-from strategies.debate.case import Case
+from strategies.debate.briefing.case import Case
+from strategies.debate.briefing.prompts import quote
 from strategies.debate.checking.claims import check_citations, check_prose
 from strategies.debate.checking.sheet import Sheet
 from strategies.debate.hearing import Hearing
-from strategies.debate.prompts import quote
 from strategies.debate.reply import Judgement, read_argument, read_judgement
 from strategies.debate.settings import ProtocolName
 

@@ -13,8 +13,8 @@ from domain.market.candles import WINDOW, Candles
 from domain.market.snapshot import Snapshot
 from domain.ports import Market
 from domain.time import duration
+from strategies.debate.briefing.masking import ASSET, Mask
 from strategies.debate.checking.sheet import Sheet, show
-from strategies.debate.masking import ASSET, Mask
 from strategies.debate.reply import strict_object
 from strategies.indicators.catalogue import compute
 

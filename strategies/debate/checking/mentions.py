@@ -51,7 +51,9 @@ class Lexicon:
         names = [*say.LEVELS, *self._by_stem, *say.ALIASES, *sheet.facts]
         self._names = {words.split(name): name for name in names}
         for coin in (sheet.asset, *say.COINS.get(sheet.asset, ())):
-            self._names.setdefault(words.split(coin), "price")
+            # Some tickers, such as NEAR and A, are also words of the sentence.
+            if len(coin) > 2 and coin not in say.FILLERS:
+                self._names.setdefault(words.split(coin), "price")
 
     def _facts_called(self, name: str) -> tuple[str, ...]:
         meant = say.ALIASES.get(name, name).split()

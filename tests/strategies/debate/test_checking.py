@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from domain.analysis.decision import Fact
 from strategies.charts.settings import ChartSettings
-from strategies.debate.case import Case
+from strategies.debate.briefing.case import Case
 from strategies.debate.checking import vocabulary
 from strategies.debate.checking.claims import check_citations, check_prose
 from strategies.debate.checking.sheet import Sheet, is_price, show
@@ -83,6 +83,15 @@ def test_every_fact_passes_as_shown_and_fails_when_altered(price):
             f"Note {name}={shown}. So {name}={wrong:.12f} points up.", sheet, "judge"
         )
         assert [claim.true for claim in said] == [False, True], name
+
+
+@pytest.mark.parametrize("asset", ["NEAR", "A"])
+def test_a_ticker_that_is_also_a_word_is_not_taken_for_the_price(asset):
+    sheet = Sheet(FACTS, HISTORY[:0], asset)
+
+    claims = check_prose("The SMA 50 is near 66,100, and RSI is a 61.", sheet, "judge")
+
+    assert [(claim.fact, claim.true) for claim in claims] == [("sma_50", True), ("rsi_14", True)]
 
 
 def test_a_false_value_cannot_hide_behind_a_flood_of_true_ones():

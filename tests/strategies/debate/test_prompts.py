@@ -1,7 +1,7 @@
 import pytest
 
 from domain.errors import BadInput
-from strategies.debate.prompts import TEMPLATES
+from strategies.debate.briefing.prompts import TEMPLATES
 from tests.support.debates import analyse, appointed
 from tests.support.model_server import texts
 

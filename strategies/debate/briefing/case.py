@@ -10,9 +10,9 @@ from domain.market.snapshot import Snapshot
 from domain.money import plain
 from domain.time import HOUR, Millis, duration, iso
 from strategies.charts.settings import ChartSettings
+from strategies.debate.briefing.masking import Mask
+from strategies.debate.briefing.prompts import quote
 from strategies.debate.checking.sheet import Sheet, line, show
-from strategies.debate.masking import Mask
-from strategies.debate.prompts import quote
 from strategies.evidence.gather import Evidence, gather
 
 MAX_ARTICLES = 5
