@@ -84,12 +84,17 @@ class PaperMarket(Struct):
         ]
         self._execute(order.id, order.side, order.quantity, levels, now)
 
+    def crosses(self, order: Order) -> bool:
+        """Whether a stop or a target would trigger at once, by the last price seen."""
+        below = (order.side is Side.SHORT) == (order.purpose is Purpose.STOP)
+        return self.mark <= order.price if below else self.mark >= order.price
+
     def rest(self, order: Order, now: Millis) -> None:
-        is_stop = order.purpose is Purpose.STOP
-        resting = Resting(order.id, is_stop, order.side, order.quantity, order.price, now)
-        if self.mark <= order.price if resting.below else self.mark >= order.price:
+        if self.crosses(order):
             self.reject(order, "it would trigger at once", crossed=True)
             return
+        is_stop = order.purpose is Purpose.STOP
+        resting = Resting(order.id, is_stop, order.side, order.quantity, order.price, now)
         self.resting.append(resting)
         self.reports[order.id] = OrderReport(
             order.id, Status.OPEN, quantity=order.quantity, price=order.price

@@ -89,6 +89,8 @@ class PaperVenue:
         if order.purpose in (Purpose.ENTRY, Purpose.EXIT):
             await self._catch_up(books)
             book = await self._market.book(order.symbol)
+        elif books.crosses(order):
+            await self._catch_up(books)  # The last price seen may be as old as a debate.
         if objection := books.objection(order):
             books.reject(order, objection)
         elif book is None:

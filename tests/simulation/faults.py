@@ -5,6 +5,8 @@ from collections import Counter
 from domain.time import SECOND
 
 _SPELLS = ("outage", "no_stops", "drops", "no_exits", "disk", "lag", "stale", *["noise"] * 3)
+_NO_EXCUSE = ("disk", "stale", "duplicate", "owner_adds")
+"""These must not delay a stop."""
 
 
 class Faults:
@@ -40,6 +42,7 @@ class Faults:
         return self._random.randrange(4 * SECOND) if self.during("lag") else 0
 
     def note(self, kind):
-        self.last = self._now()
+        if kind not in _NO_EXCUSE:
+            self.last = self._now()
         self.counts[kind] += 1
         return True

@@ -83,7 +83,7 @@ class World:
         if (
             flat
             and not (exchange.instrument.spot or self.faults.over)
-            and self.random.random() < 0.05
+            and self.random.random() < (0.5 if exchange.owner_coins else 0.05)
         ):
             exchange.owner_trades(-exchange.owner_coins or Decimal(3))
 
@@ -131,14 +131,16 @@ class World:
         quiet = self.trader is None or self.trader.engine.settled
         if stops and quiet and not self.in_flight and random.random() < 0.6:
             trade = stops[0].order.id[2:14]
-            if exchange.exposure[trade]:
+            held, perpetual = exchange.exposure[trade], not exchange.instrument.spot
+            if held and perpetual and self.trader and random.random() < 0.5:
+                self.faults.note("owner_adds")
+                exchange.owner_trades(Decimal(3).copy_sign(held))
+            elif held:
                 self.faults.note("owner")
-                if random.random() < 0.3:
+                if random.random() < 0.3 or (perpetual and exchange.owner_coins):
                     exchange.cancel(stops[0].order.id)
                 else:
-                    exchange.close_by_hand(
-                        trade, not exchange.instrument.spot and random.random() < 0.3
-                    )
+                    exchange.close_by_hand(trade, perpetual and random.random() < 0.3)
         elif exchange.instrument.spot:
             exchange.owner_trades(Decimal(2))
 

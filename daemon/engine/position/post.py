@@ -13,7 +13,7 @@ from daemon.engine.position.mismatch import Mismatch
 from daemon.engine.position.protection import Protection, exit_at_crossed_level
 from daemon.engine.position.reconcile import exit_reason, owners_coins, reconcile
 from domain.money import ZERO
-from domain.time import HOUR, SECOND, Millis
+from domain.time import DAY, HOUR, SECOND, Millis
 from domain.trading.account import Account
 from domain.trading.order import Order, Purpose, Statement, Status, Update
 from domain.trading.trade import Adjustment, Trade
@@ -85,6 +85,7 @@ class Post:
     def open(self, trade: Trade, now: Millis, out: Outbox) -> None:
         self.trade = trade
         self._guarded_at = now
+        self._account.day_entries += 1  # Now, since another symbol may not wait for its fills.
         Executor(trade, now, self._random_hex, self._cancels, out).enter()
         self._touch(trade, out)
 
@@ -195,7 +196,6 @@ class Post:
             if stop.status is Status.CANCELED:
                 self._doubt_vanished_stop(stop, now, by_statement)
         if trade.fills and not had_position:
-            self._account.day_entries += 1
             out.tell(
                 "trade.opened",
                 "info",
@@ -248,6 +248,8 @@ class Post:
         self._looks.revision += 1
         out.records.append(trade)
         if not trade.fills:
+            if trade.opened_at // DAY == self._account.day:
+                self._account.day_entries -= 1
             return
         self.last_trade = trade
         self._account.book_close(trade, trade.closed_at)

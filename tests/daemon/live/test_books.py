@@ -190,7 +190,7 @@ async def test_an_entry_that_the_venue_rejects_makes_no_trade(daemon):
 
     assert (await daemon.next_cycle()).outcome is Outcome.APPROVED
 
-    assert (daemon.books.trades, daemon.account.orders) == (0, [])
+    assert (daemon.books.trades, daemon.books.day_entries, daemon.account.orders) == (0, 0, [])
     assert not daemon.notices("trade.opened")
     assert len(daemon.notices("order.rejected")) == 1
     daemon.assert_flat_and_balanced()

@@ -138,3 +138,16 @@ async def test_private_calls_failing_give_one_alert_no_entry_and_one_recovery(da
     assert cause in alert.fields["cause"]
     assert len(daemon.notices("health.recovered")) == 1
     daemon.assert_protected()
+
+
+@any_one_venue
+async def test_an_entry_whose_fills_are_yet_to_come_counts_towards_the_daily_cap(daemon):
+    other = "SOL/USDT:USDT"
+    daemon.account.set_price("SOLUSDT", 100)
+    await daemon.start(market={"symbols": [daemon.symbol, other]}, risk={"max_trades_per_day": 1})
+
+    await daemon.cycle()
+    await daemon.trader.cycle(other)
+
+    assert [trade.symbol for trade in daemon.trader.engine.positions] == [daemon.symbol]
+    assert daemon.books.refusals == {"trades_per_day": 1}

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from domain.analysis.verdict import Action
 from domain.errors import StorageFailed
-from domain.time import HOUR
+from domain.time import HOUR, MINUTE
 from tests.support.paper_daemon import BTC, ETH, LONG, QUIET, START, after_quiet
 
 
@@ -66,6 +66,24 @@ async def test_the_analyst_may_tighten_a_stop_but_never_widen_it(paper):
 
     [trade] = daemon.store.open_trades()
     assert [order.price for order in trade.orders if order.working] == [108, 97]
+
+
+async def test_a_stop_tightened_after_a_rise_during_the_debate_is_not_taken_for_crossed(paper):
+    minutes = after_quiet(*[QUIET] * 60, (100, 104, 100, 104), then=60, timeframe="1m")
+    daemon = await paper(finer=minutes)
+    await daemon.cycle()
+    daemon.analyst.verdict = replace(LONG, action=Action.TIGHTEN, new_stop=102)
+    analyse = daemon.analyst.analyse
+
+    async def slowly(brief):
+        daemon.market.now += 2 * MINUTE
+        return await analyse(brief)
+
+    daemon.analyst.analyse = slowly
+    await daemon.cycle(1)
+
+    [trade] = daemon.store.open_trades()
+    assert [order.price for order in trade.orders if order.working] == [108, 102]
 
 
 async def test_a_partial_profit_leaves_one_stop_for_exactly_the_rest(paper):
