@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.store.queries import Queries, Stamp, Stored
+from daemon.logs.redaction import spellings
 from daemon.reports.wording import other_account
 from daemon.settings.root import Settings
 from domain.errors import TribunalError
@@ -26,7 +27,7 @@ def open_store(settings: Settings, mode: Mode, simulated: bool = False) -> "Stor
     if simulated:
         return Store.open(file, Stamp(settings.account(mode), SIMULATED), durable=False)
     stamp = Stamp(settings.account(mode), settings.exchange.id)
-    return Store.open(_location(settings, mode), stamp, settings.secrets())
+    return Store.open(_location(settings, mode), stamp, spellings(settings.secrets()))
 
 
 def read_store(settings: Settings, mode: Mode) -> Queries:

@@ -23,16 +23,21 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 _secrets: list[str] = []
 
 
-def conceal(secrets: Iterable[str]) -> None:
-    """From now on `redact` masks these, and the passwords and tokens inside those that are URLs."""
-    found = set(_secrets)
+def spellings(secrets: Iterable[str]) -> list[str]:
+    """Each as it may be quoted, with the passwords and tokens inside URLs. Longest first."""
+    found = set()
     for secret in secrets:
         parts = [secret, *_PASSWORD.findall(secret)]
         if "://" in secret:
             parts += _TOKEN.findall(secret)
         for part in parts:
             found |= {part, quote(part, safe=""), unquote(part), repr(part)[1:-1]}
-    _secrets[:] = sorted((part for part in found if len(part) >= SHORTEST), key=len, reverse=True)
+    return sorted((part for part in found if len(part) >= SHORTEST), key=len, reverse=True)
+
+
+def conceal(secrets: Iterable[str]) -> None:
+    """From now on, `redact` masks these."""
+    _secrets[:] = sorted({*_secrets, *spellings(secrets)}, key=len, reverse=True)
 
 
 def redact(text: str) -> str:

@@ -26,6 +26,13 @@ from strategies.charts.settings import ChartSettings
 from strategies.debate.settings import DebateSettings
 
 
+def _users_state_dir() -> Path:
+    try:
+        return user_state_path("tribunal")
+    except RuntimeError:
+        raise BadInput("This user has no home directory. Set state_dir, or HOME.") from None
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="TRIBUNAL_",
@@ -36,7 +43,7 @@ class Settings(BaseSettings):
         use_attribute_docstrings=True,
     )
 
-    state_dir: Path = Field(default_factory=lambda: user_state_path("tribunal"))
+    state_dir: Path = Field(default_factory=_users_state_dir)
     """Holds the databases and logs. Default: ~/.local/state/tribunal on Linux."""
 
     exchange: ExchangeSettings = ExchangeSettings()

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import subprocess
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
@@ -19,6 +20,7 @@ from domain.time import to_datetime
 from tests.support.console import eventually
 from tests.support.programs import Mosquitto, program
 from tests.support.records import NOON, a_decision, an_open_trade
+from tests.support.reference import ROOT
 
 BASE = "tribunal/paper"
 
@@ -92,6 +94,11 @@ async def test_state_is_retained_and_events_go_to_their_topics(broker, operating
     assert late["positions"][0][0]["stop"] == 96
     assert (late["health"][0]["ok"], late["health"][0]["parts"]["model"]) == (False, False)
     assert not late["decision"]
+    manual = (ROOT / "docs" / "mqtt.md").read_text()
+    payloads = {topic: seen[topic][-1] for topic in ("state", "equity", "health", "decision")}
+    for topic, payload in (payloads | {"positions": late["positions"][0][0]}).items():
+        [row] = re.findall(rf"^\| `{topic}` \|(.*)", manual, re.MULTILINE)
+        assert re.findall(r"`(\w+)`", row) == list(payload)
 
 
 async def test_the_last_will_tells_of_a_daemon_that_vanishes(broker):

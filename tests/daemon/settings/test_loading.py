@@ -140,6 +140,15 @@ def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
     assert load_settings(Path("conf/a.toml")).directory("live") == tmp_path / "conf/state/live"
 
 
+def test_a_user_with_no_home_is_asked_for_a_state_dir(monkeypatch):
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+
+    with pytest.raises(BadInput, match="Set state_dir"):
+        load_settings()
+
+
 def test_an_instance_is_found_by_name_with_its_state_and_keys(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "INSTANCES", tmp_path / "etc")
     for name, text in {

@@ -1,0 +1,66 @@
+"""The inspecting commands as whole processes on the large database, and the store's commits."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from adapters.store.queries import Stamp
+from adapters.store.store import Store
+from benchmarks import large_state, peers
+from benchmarks.harness import Result, best_times
+from domain.records import Document
+from tests.support import records
+
+COMMANDS = ("--help", "status", "trades", "why", "report")
+
+
+def measure() -> list[Result]:
+    with TemporaryDirectory() as directory:
+        return [
+            *_commits(Path(directory)),
+            *time_commands(large_state.build(Path(directory)).state_dir),
+        ]
+
+
+def time_commands(state_dir: Path) -> list[Result]:
+    def tribunal(command: str) -> None:
+        words = [sys.executable, "-m", "daemon", command, "--set", f"state_dir={state_dir}"]
+        subprocess.run(words, check=True, capture_output=True)
+
+    peers.python()
+    calls = [partial(tribunal, command) for command in COMMANDS]
+    peer, *ours = best_times(peers.freqtrade_import_seconds, *calls, rounds=5)
+    return [
+        Result.at_most(
+            f"{command} on the large database, share of freqtrade's import", t / peer, 0.25
+        )
+        for command, t in zip(COMMANDS, ours, strict=True)
+    ]
+
+
+def _commits(directory: Path) -> list[Result]:
+    """A durable commit must wait for the disk, so that wait is timed bare and taken off."""
+    trade, account = records.an_open_trade(), records.an_overview().account
+    small = [records.a_decision(), records.a_forecast(), trade, Document("account", account)]
+    many = [records.a_decision(f"{number:012x}") for number in range(100_000)]
+    with (
+        Store.open(directory / "commits.db", Stamp("paper", "none")) as store,
+        closing(sqlite3.connect(directory / "bare.db", isolation_level=None)) as bare,
+    ):
+        bare.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE t (n)")
+        ours, disk = best_times(
+            partial(store.commit, small),
+            partial(bare.execute, "INSERT INTO t VALUES (1)"),
+            rounds=200,
+        )
+        [bulk] = best_times(partial(store.commit, many), rounds=2)
+    return [
+        Result.at_most(
+            "commit of 4 records, ms beyond a bare synced write", 1000 * (ours - disk), 1
+        ),
+        Result.at_most("commit of 100,000 decisions, s", bulk, 3),
+    ]
