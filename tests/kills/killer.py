@@ -4,8 +4,13 @@ import asyncio
 import multiprocessing
 import random
 from collections import Counter
+from time import monotonic
 
+from daemon.engine.core import ACCOUNT
 from daemon.settings.root import Settings
+from daemon.state import read_store
+from domain.time import HOUR, MINUTE, SECOND
+from domain.trading.account import Account
 from tests.exchange.model import Refused
 from tests.exchange.simulator import Simulator
 from tests.kills import victim
@@ -16,6 +21,7 @@ from tests.support.live_daemon import live_sections
 COINS = ("ETH", "SOL", "LTC")
 _RISK = {"max_daily_loss": 0.9, "max_drawdown": 0.9, "max_side_risk": 0.5, "cooldown_candles": 0}
 _RISK |= {"max_losing_streak": 10**6, "max_trades_per_day": 10**6}
+_DOWNTIMES = (0, 0, 5 * SECOND, 2 * MINUTE, 9 * HOUR)
 _PATIENCE_SECONDS = 120
 
 # Each victim is a fork of a process that has only imported it, which saves seconds a life.
@@ -46,6 +52,7 @@ class Killer:
             )
             while self.moments.total() < kills and not self.found:
                 await self._life(self._until_killed)
+                self._time.value += self._chance.choice(_DOWNTIMES)
                 self._move_a_price()
             await self._life(self._wind_up)
 
@@ -70,12 +77,14 @@ class Killer:
             self._sim.faults.clear()
             self._pipe.send("trade")
             self._arm("")
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                while self._process.is_alive():
-                    await asyncio.sleep(self._chance.uniform(0.02, 0.2))
-                    self._move_a_price()
+            deadline = monotonic() + _PATIENCE_SECONDS
+            while self._process.is_alive() and monotonic() < deadline:
+                await asyncio.sleep(self._chance.uniform(0.02, 0.2))
+                self._move_a_price()
         if not self._killed:
-            self.found.append(f"it died by itself, with status {self._process.exitcode}")
+            with read_store(Settings(**self._sections), "live") as store:
+                books = store.document(ACCOUNT, Account)
+            self.found.append(f"it stopped trading; exit status {self._process.exitcode}, {books}")
 
     async def _wind_up(self):
         await self._recovered()

@@ -67,6 +67,9 @@ async def _second(trader, time):
 
 
 async def _trade(trader, analyst, time, chance):
+    if list(trader.engine.account.halts) == ["unprotected"]:
+        # It was down too long with no stop, and closed the position. Any other halt is a fault.
+        await trader.instruct(Instruction("resume", "cli"))
     time.value += HOUR
     # A new analyst each time, or the gate would soon find out that it has no skill.
     analyst.id = AnalystId(f"scripted-{time.value}", "1", "1h")
