@@ -101,14 +101,14 @@ def edge_sentence(standing: Standing) -> str:
     if not standing.scored:
         return "There is no evidence of an edge yet: no forecast has been scored."
     record = (
-        f"{standing.scored:,} scored forecasts, worth {standing.evidence:,.0f} independent "
-        "calls to enter,"
+        f"after overlap and fading, {standing.scored:,} scored forecasts leave "
+        f"{standing.evidence:,.0f} independent calls to enter"
     )
     if standing.proven:
-        return f"There is evidence of an edge, before costs: {record} did too well for luck."
+        return f"There is evidence of an edge, before costs: {record}, too good for luck."
     if standing.evidence < PROOF_FORECASTS:
-        return f"There is no evidence of an edge yet: {record} are too few to tell."
-    return f"There is no evidence of an edge: {record} did no better than luck can explain."
+        return f"There is no evidence of an edge yet: {record}, too few to tell."
+    return f"There is no evidence of an edge: {record}, and luck could explain them."
 
 
 def _mean(standing: Standing, column: str) -> float | None:
