@@ -124,7 +124,7 @@ class Engine:
                 out.records += self.record.score(event.symbol, event.candles, event.now)
             case Reported():
                 if post := self.posts.get(event.update.symbol):
-                    post.hear(event.update, event.now, out)
+                    post.hear(event.update, event.answers_cancel, event.now, out)
             case Stated():
                 post = self.posts[event.request.symbol]
                 post.read(event.request, event.statement, event.now, out)

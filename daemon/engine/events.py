@@ -57,8 +57,11 @@ class Priced(Struct, frozen=True):
 
 
 class Reported(Struct, frozen=True):
+    """`answers_cancel` marks the reply to a `Cancel`: what it shows cancelled, we cancelled."""
+
     now: Millis
     update: Update
+    answers_cancel: bool = False
 
 
 class Stated(Struct, frozen=True):

@@ -138,7 +138,7 @@ class Desk:
                 update = await self._venue.place(request.orders)
             else:
                 update = await self._venue.cancel(request.order)
-        return Reported(self.clock(), update)
+        return Reported(self.clock(), update, isinstance(request, Cancel))
 
 
 def _uniform(orders: Sequence[Order], status: Status, reason: str) -> Update:

@@ -46,6 +46,7 @@ class Post:
         self._mismatch = Mismatch(symbol, halts)
         self._looks = Looks()
         self._cancels: Counter[str] = Counter()
+        self._doubted: Order | None = None
         self._doubt_until: Millis | None = 0
         self._guarded_at: Millis = 0
 
@@ -119,12 +120,14 @@ class Post:
         out.records.append(trade)
         self._advance(now, out)
 
-    def hear(self, update: Update, now: Millis, out: Outbox) -> None:
+    def hear(self, update: Update, answers_cancel: bool, now: Millis, out: Outbox) -> None:
         """A reply, or a stream's news."""
         trade = self.trade
         if trade is None:
             return
         self._fold(trade, update, now, out)
+        if answers_cancel and self._doubted is not None:
+            self._dispel_doubt(trade, self._doubted, update, now, out)
         if crossed := [report.id for report in update.reports if report.crossed]:
             exit_at_crossed_level(trade, crossed, out)
         self._advance(now, out)
@@ -157,7 +160,7 @@ class Post:
             if request.trade is not None and request.trade is self.last_trade:
                 book_late_funding(request.trade, statement.update, self._account, out)
             return
-        self._fold(trade, statement.update, now, out, by_statement=True)
+        self._fold(trade, statement.update, now, out)
         moved = bool(owners_coins(trade) or (statement.position and not trade.instrument.spot))
         gone = self._absences.given_up(trade, statement.update, request.asked_at, moved)
         if gone.reports:
@@ -180,9 +183,7 @@ class Post:
             self.owner_is_trading = bool(statement.position or statement.foreign_orders)
             self._close(trade, now, out)
 
-    def _fold(
-        self, trade: Trade, update: Update, now: Millis, out: Outbox, by_statement: bool = False
-    ) -> None:
+    def _fold(self, trade: Trade, update: Update, now: Millis, out: Outbox) -> None:
         had_position = bool(trade.fills)
         stops = working(trade, Purpose.STOP) if trade.instrument.spot else ()
         if self.last_trade is not None and update.fills:
@@ -194,7 +195,9 @@ class Post:
         self._touch(trade, out)
         for stop in stops:
             if stop.status is Status.CANCELED:
-                self._doubt_vanished_stop(stop, now, by_statement)
+                # The owner may be selling our coins, and a new order would take theirs.
+                stop.cancel_sent_at = None
+                self._doubted, self._doubt_until = stop, now + _OWNERS_SALE
         if trade.fills and not had_position:
             out.tell(
                 "trade.opened",
@@ -208,12 +211,14 @@ class Post:
                 target=trade.plan.target,
             )
 
-    def _doubt_vanished_stop(self, stop: Order, now: Millis, by_statement: bool) -> None:
-        """On spot the owner may be selling our coins, and a new order would take theirs."""
-        if stop.cancel_sent_at is None:
-            self._doubt_until = now + _OWNERS_SALE
-        elif by_statement:
-            stop.cancel_sent_at = None  # Our cancel was never confirmed, so it may not be ours.
+    def _dispel_doubt(
+        self, trade: Trade, stop: Order, reply: Update, now: Millis, out: Outbox
+    ) -> None:
+        """Only the reply to our cancel shows that it was we who removed a spot stop."""
+        if any(r.id == stop.id and r.status is Status.CANCELED for r in reply.reports):
+            stop.cancel_sent_at = now
+            self._doubted = self._doubt_until = None
+            out.records.append(trade)
 
     def _advance(self, now: Millis, out: Outbox) -> None:
         trade = self.trade
@@ -243,7 +248,7 @@ class Post:
         self._mismatch.note_excess(trade, now, out)
         trade.closed_at = max((fill.time for fill in trade.fills), default=now)
         trade.exit_reason = exit_reason(trade)
-        self.trade = self._doubt_until = None
+        self.trade = self._doubted = self._doubt_until = None
         self._cancels.clear()
         self._looks.revision += 1
         out.records.append(trade)
