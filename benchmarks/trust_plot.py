@@ -54,7 +54,7 @@ def draw() -> str:
         left = 50 + column * (WIDTH + 70)
         panels.append(_panel(f"{story}: trust", [trust], change, left, 35))
         panels.append(_panel("Result after costs, in R", results, change, left, HEIGHT + 95))
-    size = f"0 0 {2 * WIDTH + 145} {2 * HEIGHT + 125}"
+    size = f"0 0 {2 * WIDTH + 155} {2 * HEIGHT + 125}"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{size}" font-family="sans-serif" '
         'font-size="12" fill="#57606a"><rect width="100%" height="100%" fill="#fff"/>'
