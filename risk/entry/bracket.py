@@ -49,7 +49,10 @@ def bracket_of(proposal: Proposal) -> Bracket:
     target = start + sign * reading.atr * clamp(verdict.target_atr, least_target, most_target)
     if tick:
         # Outwards, so that a coarse tick cannot put either on the entry.
-        stop, target = float(on_tick(stop, tick, -sign)), float(on_tick(target, tick, sign))
+        ratio = (target - start) / (start - stop)
+        stop = float(on_tick(stop, tick, -sign))
+        # The target follows the stop, or a call that met the floor exactly would now miss it.
+        target = float(on_tick(start + ratio * (start - stop), tick, sign))
     level = stop if verdict.invalidation is None else _invalidation(proposal, stop, start - stop)
     return Bracket(
         sign,
@@ -66,7 +69,7 @@ def bracket_of(proposal: Proposal) -> Bracket:
 
 def _invalidation(proposal: Proposal, stop: float, span: float) -> float | None:
     """The analyst's level if it is sound. `span` is the signed distance from stop to entry."""
-    level = proposal.verdict.invalidation
+    level, tick = proposal.verdict.invalidation, proposal.instrument.tick
     if level is None:
         return None
     depth = 1 - (level - stop) / span
@@ -74,9 +77,10 @@ def _invalidation(proposal: Proposal, stop: float, span: float) -> float | None:
         # The analyst measured from the close. A level that fitted then is moved back inside
         # the band, unless the price has since covered much of the way to it.
         seen = (proposal.reading.close - level) / span
-        fitted = NEAREST_INVALIDATION - _ROUNDING_SLACK <= seen <= 1 + _ROUNDING_SLACK
+        # Rounding may have put the stop a tick farther off than the analyst asked.
+        nearest = NEAREST_INVALIDATION * (1 - float(tick) / abs(span))
+        fitted = nearest - _ROUNDING_SLACK <= seen <= 1 + _ROUNDING_SLACK
         if not (fitted and depth > NEAREST_INVALIDATION / 2):
             return None
         level = stop if depth > 1 else stop + span * (1 - NEAREST_INVALIDATION)
-    tick = proposal.instrument.tick
     return float(on_tick(level, tick, -1 if span > 0 else 1)) if tick else level

@@ -77,6 +77,17 @@ def test_the_floor_is_the_setting_where_that_is_higher_and_is_met_exactly():
     assert refusals(judge(a_proposal(price=0.1234, atr=0.0017), min_rr_entry=1.5)) == []
 
 
+@pytest.mark.parametrize("side", Side)
+@pytest.mark.parametrize("atr", [0.00411, 0.00427, 0.00433])
+def test_ticks_refuse_no_call_that_keeps_exactly_to_the_prompts_terms(side, atr):
+    instrument = replace(PERPETUAL, tick=Decimal("0.0001"))
+    said = {"side": side, "invalidation": 0.5 - side.sign * atr}
+    proposal = a_proposal(0.5, atr, said, instrument=instrument)
+
+    assert refusals(judge(proposal, min_rr_entry=1.5)) == []
+    assert refusals(judge(proposal, min_rr_entry=1.53)) == ["min_rr"]
+
+
 def test_costs_can_take_a_small_edge():
     assert refusals(judge(costs=CostSettings(fee=Decimal("0.004")))) == ["ev"]
 
