@@ -59,7 +59,11 @@ def stake_of(case: Case, fee_rate: float, buying_power: Decimal) -> Stake:
     side, sign = proposal.verdict.side, bracket.sign
     best = proposal.book.facing(side)[0][0]
     reach = min(best * case.settings.max_slippage, bracket.risk * _MOST_SLIPPAGE_R)
-    limit = on_tick(best + sign * reach, proposal.instrument.tick, sign)
+    tick = proposal.instrument.tick
+    # The last tick within reach, but never short of the best price.
+    limit = on_tick(best + sign * reach, tick, -sign)
+    if sign * (float(limit) - best) < 0:
+        limit = on_tick(best, tick, sign)
     worst = float(limit)
     price = max(worst, proposal.book.asks[0][0])
     fees = fee_rate * (price + case.resting_stop)

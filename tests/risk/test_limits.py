@@ -69,6 +69,18 @@ def test_a_thin_book_caps_the_size_and_its_walk_is_a_cost():
     assert ruling.odds.slippage == pytest.approx(0.1)
 
 
+@pytest.mark.parametrize(
+    ("tick", "bid", "ask", "limits"),
+    [("0.03", 99.96, 99.99, [100.08, 99.87]), ("0.15", 99.9, 100.05, [100.05, 99.9])],
+)
+def test_a_coarse_tick_does_not_take_the_limit_past_the_slippage_cap(tick, bid, ask, limits):
+    instrument = replace(PERPETUAL, tick=Decimal(tick))
+    book = Book(NOON, [(bid, inf)], [(ask, inf)])
+    proposals = (a_proposal(said={"side": s}, instrument=instrument, book=book) for s in Side)
+
+    assert [float(judge(proposal).plan.limit) for proposal in proposals] == limits
+
+
 def test_longs_on_other_coins_count_as_the_same_bet_and_shorts_do_not():
     longs = [holding("ETH/USDT:USDT", 12.5), holding("SOL/USDT:USDT", 12.5)]
     short = a_proposal(said={"side": Side.SHORT})
