@@ -54,6 +54,15 @@ def drift(case: Case) -> Check:
     return Check("drift", moved <= limit, moved, limit)
 
 
+def retreat(case: Case) -> Check | None:
+    """While an entry awaits approval, the price may cover at most half the way to its stop."""
+    start, bracket = case.proposal.first_mid, case.bracket
+    if start is None:
+        return None
+    covered = (start - bracket.entry) / (start - bracket.stop)
+    return Check("retreat", covered <= NEAREST_INVALIDATION, covered, NEAREST_INVALIDATION)
+
+
 def invalidation(case: Case) -> Check:
     """The price that proves the idea wrong must lie between half way to the stop and the stop."""
     bracket, level = case.bracket, case.proposal.verdict.invalidation

@@ -21,6 +21,7 @@ ARGUMENT: tuple[Rule, ...] = (
     argument.undefended,
     argument.spot_short,
     argument.drift,
+    argument.retreat,
     argument.invalidation,
 )
 

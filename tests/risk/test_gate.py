@@ -48,6 +48,16 @@ def test_a_second_judgement_refuses_once_the_price_has_passed_the_stop():
     assert refusals(judge(later, max_drift_atr=9)) == ["bracket"]
 
 
+@pytest.mark.parametrize("side", Side)
+@pytest.mark.parametrize(
+    ("fallen", "refused"), [(0.9, []), (1.1, ["retreat"]), (1.99, ["retreat"])]
+)
+def test_a_second_judgement_refuses_from_half_way_to_the_stop(side, fallen, refused):
+    said = {"side": side, "stop_atr": 1, "invalidation": None}
+    book = Book.around(NOON, 100 - side.sign * fallen, 0.0002)
+    assert refusals(judge(a_proposal(said=said, book=book, first_mid=100.0))) == refused
+
+
 def test_a_claim_below_no_skill_is_never_rounded_up():
     ruling = judge(a_proposal(said={"probability": 0.3}))
     assert (ruling.odds.probability, refusals(ruling)) == (0.3, ["ev"])
