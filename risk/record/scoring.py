@@ -10,6 +10,9 @@ from domain.time import Millis, duration
 LATE_START = 0.1
 """A forecast that starts later than this share of a candle may use only that candle's close."""
 
+MOVED_START = 0.25
+"""So may one that starts this far from the open, as a share of the nearer of stop and target."""
+
 
 def score_of(forecast: Forecast, candles: Candles, now: Millis) -> Score | None:
     """On the candles that had closed by `now`. None if none of them lies within the horizon."""
@@ -39,7 +42,7 @@ def _ending_in(forecast: Forecast, candles: Candles, row: int, length: Millis) -
     """A candle that touches both stop and target counts as the stop. A gap fills at the open."""
     time, close, sign = candles.time.item(row), candles.close.item(row), forecast.side.sign
     lateness = forecast.started_at - time
-    if lateness > length * LATE_START:
+    if lateness > length * LATE_START or (lateness > 0 and _moved(forecast, candles, row)):
         opening = low = high = close
     else:
         opening = forecast.entry if lateness > 0 else candles.open.item(row)
@@ -55,6 +58,13 @@ def _ending_in(forecast: Forecast, candles: Candles, row: int, length: Millis) -
     if sign * (close - forecast.invalidation) < 0:
         return _score(forecast, "invalidation", end, close)
     return None
+
+
+def _moved(forecast: Forecast, candles: Candles, row: int) -> bool:
+    """Whether much of the candle's range may have been made before the forecast was."""
+    entry, opened = forecast.entry, float(candles.open.item(row))
+    nearer = min(abs(entry - forecast.stop), abs(forecast.target - entry))
+    return abs(entry - opened) > MOVED_START * nearer
 
 
 def _score(

@@ -50,7 +50,13 @@ def test_a_late_start_uses_only_its_first_candles_close(side):
 
 
 def test_an_open_from_before_the_start_is_no_gap():
-    assert scored(Side.LONG, (110, 110, 95, 100), started_at=NOON + MINUTE) == ("stop", -1, 1)
+    assert scored(Side.LONG, (110, 110, 95, 96), started_at=NOON + MINUTE) == ("stop", -1, 1)
+
+
+@pytest.mark.parametrize("side", Side)
+@pytest.mark.parametrize("first", [(108, 108, 99, 100), (103, 106, 99, 100), (95, 101, 95, 100)])
+def test_a_move_made_before_the_start_neither_wins_nor_loses(side, first):
+    assert scored(side, first, CALM, CALM, started_at=NOON + MINUTE) == ("horizon", 0, 3)
 
 
 def test_a_candle_that_has_not_closed_is_not_looked_at():
