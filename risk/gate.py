@@ -140,7 +140,8 @@ class Gate:
         )
 
     def _size(self, case: Case, buying_power: Decimal) -> tuple[Stake, list[Cap], float]:
-        stake = stake_of(case, fee_rate(case.proposal, self._costs), buying_power)
+        costs = self._costs
+        stake = stake_of(case, fee_rate(case.proposal, costs), costs.slippage, buying_power)
         caps = [cap for rule in CAPS if (cap := rule(case, stake))]
         return stake, caps, min([cap.room for cap in caps]) * self._share(case)
 

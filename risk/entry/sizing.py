@@ -54,7 +54,7 @@ class Cap(Struct, frozen=True):
         return Check(self.rule, room > 0 and quantity <= room, observed, self.limit)
 
 
-def stake_of(case: Case, fee_rate: float, buying_power: Decimal) -> Stake:
+def stake_of(case: Case, fee_rate: float, slippage: float, buying_power: Decimal) -> Stake:
     proposal, bracket, odds = case.proposal, case.bracket, case.odds
     side, sign = proposal.verdict.side, bracket.sign
     best = proposal.book.facing(side)[0][0]
@@ -71,7 +71,7 @@ def stake_of(case: Case, fee_rate: float, buying_power: Decimal) -> Stake:
     open_pnl, notional, open_risk, side_risk = ZERO, 0.0, 0.0, 0.0
     for trade in case.positions:
         coins = _committed(trade)
-        risk = coins * _loss_per_coin(trade, fee_rate)
+        risk = coins * _loss_per_coin(trade, fee_rate, slippage)
         open_pnl += trade.net_pnl
         notional += coins * float(trade.mark)
         open_risk += risk
@@ -123,6 +123,6 @@ def _committed(trade: Trade) -> float:
     return float(trade.plan.quantity if entering or not trade.fills else trade.size)
 
 
-def _loss_per_coin(trade: Trade, fee_rate: float) -> float:
+def _loss_per_coin(trade: Trade, fee_rate: float, slippage: float) -> float:
     entry, stop = float(trade.entry_price or trade.plan.limit), float(trade.resting_stop)
-    return max(0.0, trade.side.sign * (entry - stop) + fee_rate * (entry + stop))
+    return max(0.0, trade.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop)

@@ -14,7 +14,7 @@ from domain.money import exact
 from domain.time import DAY, HOUR
 from domain.trading.account import Account, Halt
 from risk.breakers import tripped
-from risk.settings import ExitSettings, RiskSettings
+from risk.settings import CostSettings, ExitSettings, RiskSettings
 from tests.support.gate import PERPETUAL, a_proposal, check_of, feed, judge, refusals
 from tests.support.records import NOON, SYMBOL, an_open_trade
 
@@ -89,6 +89,15 @@ def test_longs_on_other_coins_count_as_the_same_bet_and_shorts_do_not():
     assert judge(short, positions=longs).plan is not None
     both = [*longs, holding("XRP/USDT:USDT", 12.5, Side.SHORT)]
     assert refusals(judge(short, positions=both))[0] == "open_risk"
+
+
+def test_what_open_positions_would_lose_includes_the_slippage_at_their_stops():
+    costs, held = CostSettings(slippage=0.002), [holding("ETH/USDT:USDT", 20)]
+    ruling = judge(positions=held, costs=costs, trust="claimed")
+
+    held_loss = 20 * (4 + 0.0005 * (100 + 96) + 0.002 * 96)
+    new_loss = float(loss_at_stop(ruling.plan)) + float(ruling.plan.quantity) * 0.002 * 96
+    assert 99 < held_loss + new_loss <= 100
 
 
 def test_an_entry_in_flight_counts_in_full():
