@@ -135,6 +135,7 @@ class Docket:
             style=self._style,
             book=book,
             funding=event.funding,
+            floor=event.floor,
         )
         ruling = self._judge(proposal)
         if ruling.forecast is not None:

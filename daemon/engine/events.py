@@ -24,7 +24,10 @@ class CandlesClosed(Struct, frozen=True):
 
 
 class Analysed(Struct, frozen=True):
-    """`book` is a quote taken after the verdict, or none if there was none to be had."""
+    """`book` is a quote taken after the verdict, or none if there was none to be had.
+
+    `floor` is the least reward-to-risk that the analyst was told, if it was told any.
+    """
 
     now: Millis
     id: str
@@ -33,6 +36,7 @@ class Analysed(Struct, frozen=True):
     analysis: Analysis
     book: Book | None
     funding: Funding | None
+    floor: float | None = None
 
 
 class Abandoned(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache
 
 import structlog
 
@@ -95,14 +96,9 @@ class Cycle:
         desk, instrument = self._desk, snapshot.instrument
         post, record, now = desk.engine.posts[instrument.symbol], desk.engine.record, desk.clock()
         context = self._feeds.context(instrument, now) if self._feeds else Context()
-        brief = Brief(
-            decision,
-            snapshot,
-            self._style,
-            lambda who: record.standing(who, now),
-            context,
-            post.trade,
-        )
+        # Other symbols are scored during the debate, which may move the floor that it was told.
+        standing = cache(lambda who: record.standing(who, now))
+        brief = Brief(decision, snapshot, self._style, standing, context, post.trade)
         analysis = await self._analyst.analyse(brief)
         if not analysis.withheld:
             desk.health.report("model", None if analysis.verdict else analysis.error)
@@ -112,9 +108,10 @@ class Cycle:
                 # The owner may have traded during the debate.
                 await desk.handle(PollDue(desk.clock(), instrument.symbol))
             book = await fresh_quote(self._market, instrument.symbol)
-        close = snapshot.candles.closed_at
+        close, funding = snapshot.candles.closed_at, snapshot.funding
+        floor = standing(analysis.analyst).min_reward_to_risk
         await desk.handle(
-            Analysed(desk.clock(), decision, instrument, close, analysis, book, snapshot.funding)
+            Analysed(desk.clock(), decision, instrument, close, analysis, book, funding, floor)
         )
 
     async def _abandon(

@@ -14,6 +14,7 @@ class Proposal(Struct, frozen=True):
 
     When it is judged a second time, `first_mid` is the price that its forecast started at: the
     trade then keeps that forecast's prices, and only the odds are worked out anew.
+    `floor` is the least reward-to-risk that the analyst was told, if it was told any.
     """
 
     id: str
@@ -27,3 +28,4 @@ class Proposal(Struct, frozen=True):
     book: Book
     funding: Funding | None = None
     first_mid: float | None = None
+    floor: float | None = None

@@ -15,7 +15,9 @@ def ev(case: Case) -> Check:
 
 def min_rr(case: Case) -> Check:
     """Reward-to-risk must reach the floor: the setting, or the record's break-even ratio."""
-    ratio, floor = case.bracket.reward / case.bracket.risk, case.standing.min_reward_to_risk
+    ratio, floor = case.bracket.reward / case.bracket.risk, case.proposal.floor
+    if floor is None:
+        floor = case.standing.min_reward_to_risk
     # A ratio asked for exactly comes back from prices a hair off.
     return Check("min_rr", ratio >= floor - 1e-6, ratio, floor)
 

@@ -131,3 +131,18 @@ def test_jobs_fire_just_after_each_close_in_utc_wherever_the_machine_is():
 
     assert four_hourly == datetime(2025, 1, 8, 12, 0, 2, tzinfo=UTC)
     assert weekly == datetime(2025, 1, 13, 0, 0, 2, tzinfo=UTC)
+
+
+async def test_the_floor_enforced_is_the_one_quoted_though_the_record_moves(paper, monkeypatch):
+    daemon = await paper()
+    record, analyse = daemon.trader.engine.record, daemon.analyst.analyse
+
+    async def while_another_symbol_is_scored(brief):
+        raised = replace(brief.standing(daemon.analyst.id), min_reward_to_risk=2)
+        monkeypatch.setattr(record, "standing", lambda *_: raised)
+        return await analyse(brief)
+
+    daemon.analyst.analyse = while_another_symbol_is_scored
+    decision = await daemon.cycle()
+
+    assert [check.limit for check in decision.checks if check.rule == "min_rr"] == [0]
