@@ -8,6 +8,7 @@ the model are served by a third process, so that serving them does not delay tha
 
 import asyncio
 import multiprocessing
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -127,6 +128,7 @@ def _simulator(exchange: str) -> Any:
 
 
 def _serve_the_rest(pipe: Connection, exchange: str) -> None:
+    os.nice(10)  # It stands for other machines, which take none of the daemon's processor.
     with _simulator(exchange).threaded() as sim, ModelServer() as model:
         model.verdict = {"action": "hold"}
         model.requests = deque(maxlen=ROUNDS)  # Each holds a chart.

@@ -5,6 +5,7 @@ import re
 from difflib import get_close_matches
 from http import HTTPStatus
 from importlib import import_module
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import ccxt.async_support as ccxt
@@ -17,6 +18,7 @@ Client: TypeAlias = Any
 """A ccxt exchange. The library carries no usable types."""
 
 _BLOCKED = (403, 451)
+_TRADES_AT_ONCE = 10
 _ROUNDS_BETWEEN_REPLIES = 8
 """Of the event loop: enough for a fill to be read and its stop sent, between two parses."""
 # These count requests over a window, so a cycle's calls may leave together and not in single file.
@@ -77,6 +79,22 @@ def give_way(client: Client) -> None:
     client.fetch = fetch_in_turn
     # Most of the time spent on a trade goes to its cost and fees. Its numbers now stay text.
     client.safe_trade = lambda trade, market=None: trade
+    if client.id.startswith(("binance", "bybit")):
+        _parse_trades_in_slices(client)
+
+
+def _parse_trades_in_slices(client: Client) -> None:
+    """500 at once take over 10 ms. Only for exchanges whose `fetch_trades` ends in that parse."""
+    fetch_rows, parse = client.fetch_trades, client.parse_trades
+
+    async def fetch_trades(symbol: str, since: int | None, limit: int) -> list[Any]:
+        rows, trades = await fetch_rows(symbol, since, limit), []
+        for start in range(0, len(rows), _TRADES_AT_ONCE):
+            trades += parse(rows[start : start + _TRADES_AT_ONCE], client.market(symbol))
+            await asyncio.sleep(0)
+        return sorted(trades, key=itemgetter("timestamp", "id"))
+
+    client.fetch_trades, client.parse_trades = fetch_trades, lambda rows, *_: rows
 
 
 def check_exchange(exchange: str) -> None:
