@@ -48,15 +48,23 @@ def read_store(settings: Settings, mode: Mode) -> Queries:
 
 
 def paper_documents(settings: Settings, prefix: str, kind: type[Stored]) -> dict[str, Stored]:
-    """What paper has earned, for live to start from. A simulated market earns nothing."""
-    if _location(settings, "paper") == _location(settings, "live"):
+    """What paper has earned, for live to start from. A simulated market earns nothing.
+
+    Trouble with the paper store is only logged: it must not keep live from its positions.
+    """
+    import structlog  # The inspecting commands are quicker without it.
+
+    log = structlog.get_logger()
+    try:
+        paper = Queries.existing(_location(settings, "paper"), "paper")
+        if paper is None:
+            return {}
+        with paper:
+            simulated = paper.document("stamp", Stamp) == Stamp("paper", SIMULATED)
+            return {} if simulated else paper.documents(prefix, kind)
+    except (TribunalError, OSError) as trouble:
+        log.warning("inheritance.failed", cause=str(trouble))
         return {}
-    paper = Queries.existing(_location(settings, "paper"), "paper")
-    if paper is None:
-        return {}
-    with paper:
-        simulated = paper.document("stamp", Stamp) == Stamp("paper", SIMULATED)
-        return {} if simulated else paper.documents(prefix, kind)
 
 
 @contextmanager

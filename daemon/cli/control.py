@@ -1,6 +1,7 @@
 """`pause`, `resume`, `close`, `flatten` and `approve`."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,7 +9,7 @@ import typer
 
 from daemon.cli.options import Config, Live, Overrides, mode_of
 from daemon.logs.redaction import printable
-from domain.errors import BadInput, TribunalError
+from domain.errors import BadInput, StorageFailed, TribunalError
 
 if TYPE_CHECKING:
     from daemon.settings.root import Settings
@@ -119,7 +120,9 @@ def _flatten_stopped(settings: "Settings", mode: "Mode") -> None:
     from daemon.state import keeping_owner, open_store, read_store
 
     with keeping_owner(settings, mode):
-        read_store(settings, mode).close()  # Fails where there is no state, rather than make some.
+        # Fails where there is no state, rather than make some. An older one is upgraded below.
+        with suppress(StorageFailed):
+            read_store(settings, mode).close()
         with open_store(settings, mode) as store:
             from daemon.runtime.session import flatten_stopped
 

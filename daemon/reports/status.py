@@ -53,7 +53,8 @@ def _rows(overview: Overview, state: str) -> Iterator[Row]:
     if overview.probation:
         yield Row("Probation", overview.probation)
     if spend.tokens and spend.day == today:
-        yield Row("Model today", f"${money(spend.cost)}, {count(spend.tokens, 'token')}")
+        cost = f", ${money(spend.cost)}" if spend.cost else ""
+        yield Row("Model today", count(spend.tokens, "token") + cost)
     if state == "running":
         wait = span(overview.next_cycle - overview.time)
         yield Row("Next cycle", f"{moment(overview.next_cycle)} UTC, in {wait}")

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from structlog.testing import capture_logs
 
 from daemon.settings.root import Settings
 from daemon.state import keeping_owner, open_store, paper_documents
@@ -21,6 +22,16 @@ def test_live_reads_what_a_running_paper_daemon_has_earned_on_a_real_market(tmp_
         assert paper_documents(settings, "trust/", Spend) == (
             {} if simulated else {"trust/a": Spend(1)}
         )
+
+
+def test_a_broken_paper_store_does_not_keep_live_from_starting(tmp_path):
+    settings = Settings(state_dir=tmp_path)
+    (settings.make_directory("paper") / "tribunal.db").write_text("words " * 1000)
+
+    with capture_logs() as lines:
+        assert paper_documents(settings, "trust/", Spend) == {}
+
+    assert "not a database" in lines[0]["cause"]
 
 
 def test_live_is_refused_on_a_paper_database(tmp_path):

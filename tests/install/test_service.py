@@ -100,6 +100,7 @@ class Host:
                     pass
                 return True
             assert running, "the service has ended"
+            return False
 
         wait_until(heard)
 
@@ -109,7 +110,7 @@ class Host:
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 150
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.2)
@@ -126,12 +127,10 @@ def instance(install):
         host, account = Host(install, stack), exchange.venue("binanceusdm")
         chosen = {
             "exchange.base_url": exchange.url,
-            "market.timeframe": "1m",
             "model.name": "seer",
             "model.base_url": model.url,
             "debate.daily_tokens": 10**9,
             "feeds.enabled": "false",
-            "costs.fee": 0,
             "dashboard.port": 0,
             "live.capital": 10_000,
             "live.probation": "true",
@@ -155,6 +154,7 @@ def test_root_flattens_a_stopped_instance_and_it_starts_again(instance):
     assert service.wait(90) == 0
     assert (host.status()["daemon"], len(host.status()["positions"])) == ("stopped", 1)
     state = host.root / "var/lib/private/tribunal/main/live"
+    assert {path.stat().st_uid for path in state.iterdir()} == {USER}
     (state / "tribunal.log").unlink()
 
     host.tribunal("flatten", "-c", "main", "--live")
