@@ -28,6 +28,8 @@ from risk.settings import CostSettings, ExitSettings, RiskSettings
 __all__ = ["Gate", "Proposal", "Ruling"]
 
 UNPROVEN_SIZE = 0.25
+_NEVER_TRADED = ("spot_short", "undefended", "claims")
+"""Such calls are scored as holds, so that they earn no trust for calls that can be traded."""
 
 _FLAT_ACTIONS = (Action.ENTER, Action.HOLD)
 
@@ -88,12 +90,14 @@ class Gate:
             self._risk,
         )
         checks: list[Check] = []
-        if not _passes(ARGUMENT, case, checks):
-            return Ruling(_forecast(case, False), None, tuple(checks))
         action, plan = proposal.verdict.action, None
+        if not _passes(ARGUMENT, case, checks):
+            barred = any(c.rule in _NEVER_TRADED and not c.allowed for c in checks)
+            scored_as = Action.HOLD if barred else action
+            return Ruling(_forecast(case, scored_as, False), None, tuple(checks))
         if action in _FLAT_ACTIONS and not _in_position(case):
             plan = self._plan(case, buying_power, checks)
-        forecast = _forecast(case, plan is not None)
+        forecast = _forecast(case, action, plan is not None)
         return Ruling(forecast, case.odds, tuple(checks), plan if action is Action.ENTER else None)
 
     def _resting_stop(self, proposal: Proposal, bracket: Bracket) -> float:
@@ -168,7 +172,7 @@ def _expiry(proposal: Proposal) -> Millis:
     return proposal.candle_close + proposal.style.horizon * duration(proposal.analyst.timeframe)
 
 
-def _forecast(case: Case, would_pass: bool) -> Forecast | None:
+def _forecast(case: Case, action: Action, would_pass: bool) -> Forecast | None:
     proposal, bracket, verdict = case.proposal, case.bracket, case.proposal.verdict
     # An old quote is a price that could no longer be had.
     if proposal.now - proposal.book.time > MAX_QUOTE_AGE or proposal.now >= _expiry(proposal):
@@ -181,7 +185,7 @@ def _forecast(case: Case, would_pass: bool) -> Forecast | None:
         proposal.now,
         proposal.style.horizon,
         verdict.side,
-        verdict.action,
+        action,
         verdict.probability,
         bracket.entry,
         bracket.stop,

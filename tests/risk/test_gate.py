@@ -171,6 +171,15 @@ def test_an_invalidation_breached_since_the_close_is_refused():
     assert refusals(judge(proposal, max_drift_atr=2)) == ["invalidation"]
 
 
+def test_a_call_that_could_never_be_traded_is_scored_as_a_hold():
+    spot = replace(PERPETUAL, spot=True)
+    calls = [{"side": Side.SHORT}, {"defended": False}, {"invalidation": 101.0}, {}]
+
+    rulings = [judge(a_proposal(said=said, instrument=spot)) for said in calls]
+
+    assert [ruling.forecast.action for ruling in rulings] == ["hold", "hold", "enter", "enter"]
+
+
 def test_a_short_on_spot_is_refused_by_name():
     proposal = a_proposal(said={"side": Side.SHORT}, instrument=replace(PERPETUAL, spot=True))
     assert refusals(judge(proposal)) == ["spot_short"]
