@@ -1,5 +1,6 @@
 """The inspecting commands as whole processes on the large database, and the store's commits."""
 
+import os
 import sqlite3
 import subprocess
 import sys
@@ -28,8 +29,9 @@ def measure() -> list[Result]:
 
 def time_commands(state_dir: Path) -> list[Result]:
     def tribunal(command: str) -> None:
-        words = [sys.executable, "-m", "daemon", command, "--set", f"state_dir={state_dir}"]
-        subprocess.run(words, check=True, capture_output=True)
+        words = [sys.executable, "-m", "daemon", command]
+        environment = os.environ | {"TRIBUNAL_STATE_DIR": str(state_dir)}
+        subprocess.run(words, env=environment, check=True, capture_output=True)
 
     peers.python()
     calls = [partial(tribunal, command) for command in COMMANDS]
