@@ -15,6 +15,7 @@ from benchmarks.harness import Result
 from daemon.logs.setup import configure_logging, logging_in_background
 from daemon.replay.market import History, PastMarket, bare_instrument
 from daemon.runtime.assembly import open_trader
+from daemon.runtime.session import favour_orders
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.chat import Question, Reply, Request
@@ -64,6 +65,7 @@ async def _closes(symbols: int, candles: int) -> tuple[float, float]:
             async with open_trader(settings, "paper", store, market, market.clock) as trader:
                 await trader.poll_all()
                 await trader.cycle(names[0])
+                favour_orders()
                 watching = asyncio.create_task(_watch(blocks))
                 for _ in range(candles):
                     market.now += HOUR

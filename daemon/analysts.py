@@ -1,6 +1,6 @@
 """Turns the settings into an analyst: a debate where a model is named, else the baseline."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -13,12 +13,15 @@ from daemon.settings.root import Settings
 from domain.ports import Analyst, Journal, Market
 from domain.status import Spend
 from domain.time import Clock, Millis, to_datetime
-from strategies.baseline import Baseline
-from strategies.charts.render import render
+from strategies.baseline import Baseline, Draw
+from strategies.charts.render import off_the_loop, render
 from strategies.debate.briefing.prompts import TEMPLATES, Prompts
 from strategies.debate.budget import Budget, Limits
 from strategies.debate.debate import Debate, Estimate
 from strategies.debate.memory import Memory
+
+BUILT_IN: Mapping[str, Callable[[str, Draw | None], Analyst]] = {"baseline": Baseline}
+"""Analysts that ask no model, by their `model.name`. Each is given a timeframe and its chart."""
 
 _FREE = Estimate()
 
@@ -55,9 +58,9 @@ async def open_analyst(
     rehearsal: Rehearsal | None = None,
 ) -> AsyncIterator[Appointment]:
     """Raises `BadInput` for a missing key or a broken template. Makes no request itself."""
-    if not settings.model.endpoints:
-        draw = partial(render, "main", settings=settings.chart)
-        yield Appointment(Baseline(settings.style.timeframe, None if rehearsal else draw))
+    if built_in := BUILT_IN.get(settings.model.name or "baseline"):
+        draw = partial(off_the_loop, partial(render, "main", settings=settings.chart))
+        yield Appointment(built_in(settings.style.timeframe, None if rehearsal else draw))
         return
     from adapters.model.client import Client  # Half a second and 50 MB that the baseline is spared.
 

@@ -3,8 +3,7 @@
 It has no known edge. Like any analyst, it is believed only as far as its record earns.
 """
 
-import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -18,7 +17,7 @@ from domain.market.snapshot import Snapshot
 from strategies.evidence.gather import Evidence, gather
 from strategies.evidence.readings import HISTORY, SITUATION, Readings
 
-Draw: TypeAlias = Callable[[Snapshot, Evidence], bytes]
+Draw: TypeAlias = Callable[[Snapshot, Evidence], Awaitable[bytes]]
 
 VERSION = "vote-1"
 """Change it with the rule: a track record belongs to one rule."""
@@ -72,7 +71,7 @@ class Baseline:
         evidence = gather(snapshot, brief.style)
         charts = {}
         if self._draw:
-            charts["main"] = await asyncio.to_thread(self._draw, snapshot, evidence)
+            charts["main"] = await self._draw(snapshot, evidence)
         dossier = Dossier(
             brief.id, snapshot.taken_at, evidence.facts, snapshot.notes, charts=charts
         )

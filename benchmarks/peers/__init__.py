@@ -35,7 +35,7 @@ def make_importable() -> None:
 def run(program: str, *arguments: object) -> dict[str, float]:
     """Each program here prints one JSON object."""
     command = [python(), "-P", str(_HERE / f"{program}.py"), *map(str, arguments)]
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+    printed = subprocess.run(command, check=True, capture_output=True).stdout
     return json.loads(printed.splitlines()[-1])
 
 

@@ -3,11 +3,11 @@
 import asyncio
 import secrets
 from contextlib import AsyncExitStack
-from functools import partial
 from pathlib import Path
 
 from pydantic import SecretStr
 
+from adapters.model.settings import ModelSettings
 from daemon.demo.market import ENDS, OPENS, STEP, SYMBOL, TURNS, SimulatedMarket
 from daemon.demo.narrator import Narrator
 from daemon.runtime.assembly import open_trader
@@ -27,7 +27,8 @@ class Demo(AsyncExitStack):
     def __init__(self, settings: Settings, state: Path, seed: int, err: bool) -> None:
         super().__init__()
         market = MarketSettings(symbols=(SYMBOL,))
-        self._settings = settings.model_copy(update={"state_dir": state, "market": market})
+        own = {"state_dir": state, "market": market, "model": ModelSettings()}
+        self._settings = settings.model_copy(update=own)
         self._market = SimulatedMarket(seed)
         self.narrator = Narrator(self._market.clock, err)
         self.url: str | None = None
@@ -37,7 +38,7 @@ class Demo(AsyncExitStack):
         say("SIMULATED market, simulated money. It shows the machinery, and proves no edge.")
         warm_up(lambda step: say(f"Preparing {step} (compiled once, then cached)..."))
         store = self.enter_context(open_store(settings, "paper", simulated=True))
-        analyst = Baseline("1h") if headless else _drawing_baseline(settings)
+        analyst = Baseline("1h") if headless else None
         trader = await self.enter_async_context(
             open_trader(
                 settings, "paper", store, market, market.clock, analyst=analyst, simulated=True
@@ -73,9 +74,3 @@ async def _step(trader: Trader, market: SimulatedMarket) -> None:
     if not await trader.settle(10) and trader.fault.done():
         trader.fault.result()
     await asyncio.sleep(0)
-
-
-def _drawing_baseline(settings: Settings) -> Baseline:
-    from strategies.charts.render import render
-
-    return Baseline("1h", partial(render, "main", settings=settings.chart))

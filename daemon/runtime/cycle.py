@@ -22,6 +22,7 @@ from risk.freshness import staleness
 log = structlog.get_logger()
 
 _ID_LENGTH = 12
+_ROUNDS_BETWEEN_TURNS = 4
 
 
 class Cycle:
@@ -44,6 +45,7 @@ class Cycle:
         self._retry_seconds = retry_seconds
         self._style = desk.engine.policy.style
         self._poller = Poller(desk, market)
+        self._turn = asyncio.Lock()
 
     async def run(self, symbol: str) -> None:
         desk, engine = self._desk, self._desk.engine
@@ -64,6 +66,7 @@ class Cycle:
                 return
             desk.health.report("exchange", None if fresh.allowed else fresh.note, symbol)
             if fresh.allowed:
+                await self._take_turn()
                 await self._poller.score(symbol, snapshot.candles)
                 await self._decide(decision, snapshot)
             else:
@@ -113,6 +116,12 @@ class Cycle:
         await desk.handle(
             Analysed(desk.clock(), decision, instrument, close, analysis, book, funding, floor)
         )
+
+    async def _take_turn(self) -> None:
+        """Symbols close together. Their sums are done one by one, with orders served in between."""
+        async with self._turn:
+            for _ in range(_ROUNDS_BETWEEN_TURNS):
+                await asyncio.sleep(0)
 
     async def _abandon(
         self, decision: str, symbol: str, close: Millis, outcome: Outcome, why: str, *checks: Check

@@ -16,13 +16,12 @@ from daemon.runtime.recorder import Recorder
 from domain.money import exact
 from domain.ports import Feeds, Market, Stream, Venue
 from domain.records import Document, Instruction, Listener, Notice, Receipt, Record
-from domain.status import Overview
+from domain.status import OVERVIEW, Overview
 from domain.time import MINUTE, SECOND, Clock, Millis, duration, last_close
 from domain.trading.account import Mode
 
 log = structlog.get_logger()
 
-OVERVIEW = "overview"
 _LATE_CANDLE_WAITS = (3.0, 10.0)
 _POLL_WITHOUT_STREAM = 10 * SECOND
 _LONGEST_TICK = 30 * SECOND

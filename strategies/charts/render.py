@@ -1,9 +1,11 @@
 """The three views of a snapshot, as 1920×1080 PNG. The same input gives the same bytes."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from math import isnan
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +22,10 @@ from strategies.evidence.gather import Evidence
 
 _AVERAGES = {20: Ink.YELLOW, 50: Ink.ORANGE, 100: Ink.VIOLET, 200: Ink.BLUE}
 _STRIP, _STRIP_GAP = 106, 8
+_EASEL = ThreadPoolExecutor(1, "charts")
+"""One thread, and not the loop's own pool, where an order's DNS look-up would queue behind it."""
+
+Drawn = TypeVar("Drawn")
 
 
 class _Curve(NamedTuple):
@@ -43,6 +49,10 @@ def render(
 ) -> bytes:
     """`masked` leaves out the symbol and the dates."""
     return draw(view, snapshot, evidence, settings, masked).png()
+
+
+async def off_the_loop(drawing: Callable[..., Drawn], *arguments: object) -> Drawn:
+    return await asyncio.get_running_loop().run_in_executor(_EASEL, drawing, *arguments)
 
 
 def draw(

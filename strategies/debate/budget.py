@@ -1,13 +1,13 @@
 """The daily limit on what models may cost, spread over the day and the symbols."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 
 from msgspec import Struct
 
 from domain.analysis.decision import Usage
-from domain.errors import Unavailable
+from domain.errors import StorageFailed, Unavailable
 from domain.money import ZERO
 from domain.ports import Journal
 from domain.records import Document
@@ -88,6 +88,8 @@ class Budget:
             yield
         finally:
             self._admitted.remove(debate)
+            with suppress(StorageFailed):  # The store then keeps the prepayment.
+                self._save(self._ledger)
 
     def prepay(self, worst: Charge) -> int:
         """Books a call at its worst before it is made, so that a crash cannot lose it.
@@ -96,13 +98,13 @@ class Budget:
         """
         if self._limits:
             self._check_room(worst, self._limits, ZERO)
-        self._book((worst, 1))
+        self._save(self._with((worst, 1)))
         return self._ledger.day
 
     def settle(self, day: int, worst: Charge, used: Usage) -> None:
-        """Replaces the prepayment with what the call really used."""
+        """Replaces the prepayment with what the call really used. It is saved with the next one."""
         real = Charge(worst.symbol, used, worst.priced)
-        self._book((real, 1), (worst, -1 if self._today().day == day else 0))
+        self._ledger = self._with((real, 1), (worst, -1 if self._today().day == day else 0))
 
     def _today(self) -> Ledger:
         # A clock that steps back over midnight does not bring a fresh budget.
@@ -121,7 +123,7 @@ class Budget:
     def _accounts(self, charge: Charge) -> dict[str, Decimal]:
         return self._today().dollars if charge.priced else self._today().unpriced_tokens
 
-    def _book(self, *entries: tuple[Charge, int]) -> None:
+    def _with(self, *entries: tuple[Charge, int]) -> Ledger:
         old = self._today()
         cost, tokens = old.cost, old.tokens
         dollars, unpriced = dict(old.dollars), dict(old.unpriced_tokens)
@@ -130,7 +132,9 @@ class Budget:
             tokens += sign * charge.tokens
             accounts = dollars if charge.priced else unpriced
             accounts[charge.symbol] = accounts.get(charge.symbol, ZERO) + sign * charge.amount
-        ledger = Ledger(old.day, cost, tokens, dollars, unpriced)
+        return Ledger(old.day, cost, tokens, dollars, unpriced)
+
+    def _save(self, ledger: Ledger) -> None:
         if self._journal:
             self._journal.commit([Document(KEY, ledger)])
         self._ledger = ledger

@@ -15,11 +15,11 @@ from domain.analysis.chat import ChatModel, ModelFailed, Question
 from domain.analysis.decision import Analysis, Dossier, Fact, ModelCall
 from domain.analysis.style import Style
 from domain.analysis.verdict import AnalystId, Verdict
-from domain.errors import BadInput
+from domain.errors import BadInput, StorageFailed
 from domain.money import ZERO
 from domain.ports import Market
 from domain.time import duration
-from strategies.charts.render import render
+from strategies.charts.render import off_the_loop, render
 from strategies.charts.settings import ChartSettings
 from strategies.debate.briefing.case import Case
 from strategies.debate.briefing.prompts import Prompts
@@ -103,7 +103,7 @@ class Debate:
                 failure = (
                     f"No verdict within {seconds:.0f} s, its share of debate.deadline_seconds."
                 )
-            except (ModelFailed, InvalidReply, OverBudget, BadInput) as error:
+            except (ModelFailed, InvalidReply, OverBudget, BadInput, StorageFailed) as error:
                 failure = str(error)
                 if isinstance(error, OverBudget) and not papers.calls:
                     papers.failures.append(f"{model.name}: {failure}")
@@ -138,7 +138,7 @@ class Debate:
         worst = hearing.worst_case(self._calls, self._images)
         try:
             with self.budget.admit(worst, duration(self.style.timeframe)):
-                papers.charts = papers.charts or await asyncio.to_thread(self._draw, case)
+                papers.charts = papers.charts or await off_the_loop(self._draw, case)
                 hearing.opening = Question(briefing, papers.charts.get("main"))
                 sitting = Sitting(case, sheet, hearing, fill, papers.charts)
                 await self._procedure.hear(sitting)

@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from domain.analysis.verdict import Action
 from domain.market.candles import Candles
 from domain.market.instrument import Side
 from strategies.baseline import Baseline
+from strategies.charts.render import off_the_loop
 from tests.strategies.evidence.snapshots import snapshot_of
 from tests.support.walks import candles_of, walk
 
@@ -60,6 +62,6 @@ async def test_the_dossier_has_facts_notes_and_a_chart_drawn_off_the_loop():
         assert threading.current_thread() is not threading.main_thread()
         return b"%d" % len(evidence.series["rsi_14"])
 
-    dossier = (await analyse(walk(999), draw, notes=("no book",))).dossier
+    dossier = (await analyse(walk(999), partial(off_the_loop, draw), notes=("no book",))).dossier
     assert (dossier.id, dossier.notes, dossier.charts) == ("d1", ("no book",), {"main": b"999"})
     assert dossier.facts[0].name == "rsi_14"
