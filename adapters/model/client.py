@@ -27,14 +27,16 @@ _FAULTS = {
     "content_filter": "the provider's content filter stopped the reply",
 }
 _KEY_CURE = "Check model.api_key."
+_ADDRESS_CURE = "Check model.name, and model.base_url, which usually ends in /v1."
 _STATUS_CURES = {
+    **dict.fromkeys((301, 302, 303, 307, 308, 404, 405), _ADDRESS_CURE),
     401: _KEY_CURE,
     402: "Add credit to the account.",
     403: _KEY_CURE,
-    404: "Check model.name, and model.base_url, which usually ends in /v1.",
-    429: "The provider's rate limit or quota is spent.",
+    429: "The provider's rate limit or quota is spent. Wait, or raise it.",
 }
 _FIELD_CURES = {
+    "api key": _KEY_CURE,  # Gemini refuses a key with a 400.
     "temperature": "Remove model.temperature.",
     "reasoning_effort": "Change or remove model.reasoning_effort.",
     "context": "Give the server a context of 16,000 tokens or more.",
@@ -93,10 +95,7 @@ class Client:
         except openai.APIConnectionError as error:
             raise self._silence(error.__cause__) from None
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise ModelFailed(
-                f"{self._url} did not answer with a chat completion. Check model.base_url.",
-                billable=True,
-            ) from None
+            raise self._nonsense() from None
         if self._cache:
             self._cache.put((body, request.sample), reply)
         return reply
@@ -111,6 +110,8 @@ class Client:
             failure = self._refusal(code if isinstance(code, int) else 200, error, "")
             failure.billable = completion.usage is not None
             raise failure
+        if completion.choices is None:
+            raise self._nonsense()
         message = choice.message or wire.Message()
         text = message.content or ""
         calls = msgspec.convert(message.tool_calls or [], list[wire.FunctionCall])
@@ -141,12 +142,20 @@ class Client:
 
     def _refusal(self, status: int, error: object, wait: str) -> ModelFailed:
         said = self._quote(error.get("message", error) if isinstance(error, dict) else error)
+        transient = status in (408, 409, 429) or status >= 500
         named = (cure for field, cure in _FIELD_CURES.items() if field in said.lower())
-        cure = _STATUS_CURES.get(status) or next(named, "")
+        otherwise = "Try later, or add model.fallbacks." if transient else _ADDRESS_CURE
+        cure = _STATUS_CURES.get(status) or next(named, otherwise)
         return ModelFailed(
-            f"The server answered {status}: {said.rstrip('.')}. {cure}".strip(),
-            transient=status in (408, 409, 429) or status >= 500,
+            f"The server answered {status}: {said.rstrip('.') or 'no reason given'}. {cure}",
+            transient=transient,
             retry_after=float(wait) if wait.replace(".", "", 1).isdecimal() else None,
+        )
+
+    def _nonsense(self) -> ModelFailed:
+        return ModelFailed(
+            f"{self._url} did not answer with a chat completion. Check model.base_url.",
+            billable=True,
         )
 
     def _silence(self, cause: BaseException | None) -> ModelFailed:
@@ -162,7 +171,7 @@ class Client:
     def _quote(self, said: object) -> str:
         """A server's words on one short line. Some repeat the key that they were sent."""
         text = str(said).replace(self._key, "***") if self._key else str(said)
-        return " ".join(text[:300].split())
+        return "".join(filter(str.isprintable, " ".join(text[:300].split())))
 
 
 def _key(endpoint: Endpoint, provider: Provider) -> str:
@@ -203,5 +212,12 @@ class _Capped(httpx2.AsyncByteStream):
 
 
 async def _cap(response: httpx2.Response) -> None:
+    """The cap counts bytes as they arrive, so a body that would then be unpacked is refused."""
+    if response.headers.get("content-encoding", "").lower() not in ("", "identity"):
+        raise ModelFailed(
+            f"The server answered {response.status_code} with a compressed body, though asked not "
+            "to. Turn compression off on it, or on the proxy at model.base_url.",
+            billable=response.is_success,
+        )
     assert isinstance(response.stream, httpx2.AsyncByteStream)
     response.stream = _Capped(response.stream)

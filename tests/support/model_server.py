@@ -26,6 +26,7 @@ class Body:
     """HTTP 200 with exactly this JSON, or these bytes."""
 
     content: object
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -149,8 +150,8 @@ class _Handler(BaseHTTPRequestHandler):
         model.requests.append(request)
         model.headers.append(self.headers)
         match model._respond(request):
-            case Body(content):
-                self._send(200, content, {})
+            case Body(content, headers):
+                self._send(200, content, headers)
             case Status(code, message, headers):
                 self._send(code, {"error": {"message": message}}, headers)
 
