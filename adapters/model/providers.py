@@ -15,7 +15,8 @@ class Provider(Struct, frozen=True):
     """`key_variable` and `catalogue`, its name in the price table, go with a hosted service.
 
     Without `schema_with_tools`, a schema is refused beside a tool, or becomes a grammar under
-    which no tool can be called.
+    which no tool can be called. Only a server that `takes_bounds` is sent a schema's limits of
+    length: Claude, which OpenRouter may route to, refuses them.
     """
 
     base_url: str = ""
@@ -24,6 +25,7 @@ class Provider(Struct, frozen=True):
     output_limit: str = "max_tokens"
     takes_schema: bool = True
     schema_with_tools: bool = True
+    takes_bounds: bool = False
     extra_body: Mapping[str, Any] = {}
 
 
@@ -49,9 +51,9 @@ PROVIDERS: dict[ProviderName, Provider] = {
         "openrouter",
         extra_body={"provider": {"require_parameters": True}},
     ),
-    "ollama": Provider("http://localhost:11434/v1", schema_with_tools=False),
-    "llama.cpp": Provider("http://localhost:8080/v1", schema_with_tools=False),
-    "lmstudio": Provider("http://localhost:1234/v1", schema_with_tools=False),
+    "ollama": Provider("http://localhost:11434/v1", schema_with_tools=False, takes_bounds=True),
+    "llama.cpp": Provider("http://localhost:8080/v1", schema_with_tools=False, takes_bounds=True),
+    "lmstudio": Provider("http://localhost:1234/v1", schema_with_tools=False, takes_bounds=True),
 }
 
 

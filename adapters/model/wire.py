@@ -11,6 +11,8 @@ from domain.analysis.chat import Question, Reply, Request, ToolResult, Turn
 
 Count = Annotated[int, Meta(ge=0, le=100_000_000)]
 
+_BOUNDS = ("maxLength", "minItems", "maxItems")
+
 
 class InputDetails(Struct):
     cached_tokens: Count | None = None
@@ -80,9 +82,16 @@ def body(request: Request, endpoint: Endpoint, provider: Provider) -> dict[str, 
             fields["tool_choice"] = "none"
     fits = provider.schema_with_tools or "tools" not in fields
     if request.schema and provider.takes_schema and fits:
-        schema = {"name": "reply", "strict": True, "schema": request.schema}
+        form = request.schema if provider.takes_bounds else _unbounded(request.schema)
+        schema = {"name": "reply", "strict": True, "schema": form}
         fields["response_format"] = {"type": "json_schema", "json_schema": schema}
     return fields
+
+
+def _unbounded(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {key: _unbounded(value) for key, value in part.items() if key not in _BOUNDS}
+    return list(map(_unbounded, part)) if isinstance(part, list) else part
 
 
 def _message(turn: Turn) -> dict[str, Any]:

@@ -14,6 +14,10 @@ MAX_REPLY_CHARACTERS = 32_000
 MAX_OBJECTS = 100
 MAX_CLAIMS = 30
 
+_NAME_CHARACTERS = 80
+# Well above the 120 and 50 words asked for. llama.cpp refuses a bound of 2,000 or more.
+_ARGUMENT_CHARACTERS, _DEFENCE_CHARACTERS = 1500, 600
+
 _OPENING = re.compile(r'\{\s*"')
 
 
@@ -39,7 +43,7 @@ class _Form(BaseModel):
 
 
 class Citation(_Form):
-    fact: str = Field(max_length=80)
+    fact: str = Field(max_length=_NAME_CHARACTERS)
     value: Number
 
 
@@ -70,22 +74,27 @@ def actions(position_open: bool) -> tuple[str, ...]:
 def schema(position_open: bool, verdict_required: bool) -> Schema:
     """Every speaker gets one schema, as it is part of the prefix that a provider caches.
 
-    It keeps to the subset that strict mode and grammars share. Ranges are checked here.
+    It keeps to the subset that strict mode and grammars share, but for its lengths, under which a
+    grammar moves a looping model on to the next field. Ranges are checked here.
     """
     number, text = {"type": "number"}, {"type": "string"}
+    citation = strict_object(fact=text | {"maxLength": _NAME_CHARACTERS}, value=number)
     ruling = strict_object(
-        claims={"type": "array", "items": strict_object(fact=text, value=number)},
+        claims={"type": "array", "items": citation, "minItems": 1, "maxItems": MAX_CLAIMS},
         side=text | {"enum": ["long", "short"]},
         stop_atr=number,
         target_atr=number,
         invalidation=number,
-        defence=text,
+        defence=text | {"maxLength": _DEFENCE_CHARACTERS},
         defended={"type": "boolean"},
         probability=number,
         action=text | {"enum": list(actions(position_open))},
         new_stop=_or_null(number),
     )
-    return strict_object(argument=text, verdict=ruling if verdict_required else _or_null(ruling))
+    return strict_object(
+        argument=text | {"maxLength": _ARGUMENT_CHARACTERS},
+        verdict=ruling if verdict_required else _or_null(ruling),
+    )
 
 
 def strict_object(**properties: Schema) -> Schema:

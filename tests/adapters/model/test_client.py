@@ -1,3 +1,5 @@
+import gzip
+import json
 from contextlib import aclosing
 from decimal import Decimal
 
@@ -11,11 +13,13 @@ from adapters.model.settings import Endpoint, ModelSettings
 from domain.analysis.chat import ModelFailed, Question, Request, Tool, ToolResult
 from domain.analysis.decision import Usage
 from domain.errors import BadInput
+from strategies.debate.reply import schema
 from tests.support.model_server import Body, Status, completion
 from tests.support.programs import free_port
 
 REQUEST = Request("Be brief.", (Question("Hello", b"png"),), {"type": "object"}, Tool("t", "", {}))
 KEY = "sk-invented-for-this-test"
+PACKED = gzip.compress(json.dumps(completion("x" * MAX_BODY_BYTES).content).encode())
 
 
 async def ask(server, answer="Hi", request=REQUEST, **settings):
@@ -43,6 +47,18 @@ async def test_each_provider_is_sent_only_what_it_takes(server, provider, may_ca
     [request] = server.requests
     assert set(request) == {"model", "messages", *sent.split()}
     assert request["messages"][1]["content"][0]["image_url"]["url"] == "data:image/png;base64,cG5n"
+
+
+@pytest.mark.parametrize("provider", [None, "openai", "gemini", "openrouter", "llama.cpp"])
+async def test_lengths_are_bounded_only_where_a_grammar_enforces_them(server, provider):
+    form = schema(position_open=False, verdict_required=False)
+
+    await ask(server, request=replace(REQUEST, schema=form, tool=None), provider=provider)
+
+    sent = json.dumps(server.requests[0]["response_format"])
+    bounds = [sent.count(word) for word in ("maxLength", "minItems", "maxItems")]
+    assert bounds == ([3, 1, 1] if provider == "llama.cpp" else [0, 0, 0])
+    assert '"defence": {"type": "string"' in sent
 
 
 def test_a_provider_is_known_by_its_address():
@@ -89,7 +105,13 @@ async def test_a_hosted_models_price_is_known_and_cached_tokens_cost_less(server
         (completion(None, tool_calls=[{}]), "not answer with", False),
         (completion("x" * MAX_BODY_BYTES), "over 1,000,000 bytes", False),
         (Status(500, "x" * MAX_BODY_BYTES), "over 1,000,000 bytes", False),
-        (Status(307, headers={"Location": "/elsewhere"}), "307", False),
+        (Body(PACKED, {"Content-Encoding": "gzip"}), "Turn compression off", False),
+        (Body({"status": "ok"}), "Check model.base_url", False),
+        (Body({"error": "Unexpected endpoint or method."}), "ends in /v1", False),
+        (Status(307, headers={"Location": "/elsewhere"}), "307.*model.base_url", False),
+        (Status(405), "ends in /v1", False),
+        (Status(400, "Please pass a valid API key"), "Check model.api_key", False),
+        (Status(503, "\x1b\0busy\ud800"), "503: busy. Try later", True),
         (Status(404), "ends in /v1", False),
         (Status(500, "image input is not supported"), "debate.chart = false", True),
         (Status(429, headers={"Retry-After": "nan"}), "rate limit", True),

@@ -27,7 +27,7 @@ def test_whatever_a_real_model_says_is_kept_checked_and_paid_for(tmp_path):
             "model.name": "local",
             "model.provider": "llama.cpp",
             "model.base_url": url,
-            "model.max_output_tokens": 700,
+            "model.max_output_tokens": 2000,
             "debate.protocol": "single",
             "debate.tool_calls": 0,
             "debate.deadline_seconds": 3000,
