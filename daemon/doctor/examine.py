@@ -7,7 +7,13 @@ from adapters.feeds.reader import FeedReader
 from daemon.analysts import open_analyst
 from daemon.doctor.finding import Finding, attempt
 from daemon.doctor.model import outlook, try_model
-from daemon.doctor.surroundings import try_clock, try_database, try_settings, try_symbol
+from daemon.doctor.surroundings import (
+    try_account,
+    try_clock,
+    try_database,
+    try_settings,
+    try_symbol,
+)
 from daemon.settings.root import Settings
 from domain.errors import BadInput
 from domain.time import Clock
@@ -17,13 +23,16 @@ from strategies.debate.memory import Memory
 
 
 async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator[Finding]:
-    yield await attempt("settings", try_settings(settings, mode))
+    settled = await attempt("settings", try_settings(settings, mode))
+    yield settled
     yield await attempt("database", try_database(settings, mode))
     demo = mode == "live" and settings.live.demo
     async with ExchangeMarket(settings.exchange, clock, demo=demo) as market:
         for symbol in settings.market.symbols:
             yield await attempt(symbol, try_symbol(market, symbol, settings.style.timeframe, clock))
         yield await attempt("clock", try_clock(settings, clock))
+        if mode == "live" and settled.status == "ok":
+            yield await attempt("account", try_account(settings, clock))
         if settings.model.endpoints:
             for source, detail, cure in await FeedReader(settings.feeds, clock).probe():
                 said = f"{detail.rstrip('.')}. {cure}".strip()

@@ -7,7 +7,7 @@ from adapters.exchange.errors import translated
 from adapters.exchange.terms import is_spot
 from adapters.store.queries import Stamp
 from daemon.operations.operate import check_operations
-from daemon.runtime.live import check_live
+from daemon.runtime.live import check_live, open_live
 from daemon.settings.root import Settings
 from daemon.state import read_store
 from domain.errors import BadInput, StorageFailed, TribunalError, Unavailable
@@ -57,6 +57,12 @@ async def try_clock(settings: Settings, clock: Clock) -> str:
         f"This machine is {abs(skew):.1f} s {'ahead of' if skew > 0 else 'behind'} {client.id}. "
         "Turn on time synchronisation: timedatectl set-ntp true."
     )
+
+
+async def try_account(settings: Settings, clock: Clock) -> str:
+    """The checks of a live start, which only read."""
+    async with open_live(settings, clock):
+        return f"{settings.exchange.id} takes the key, and the account is fit to trade."
 
 
 async def try_database(settings: Settings, mode: Mode) -> str:

@@ -7,12 +7,14 @@ from typer.testing import CliRunner
 
 from daemon.cli.app import app
 from daemon.doctor import model
+from daemon.doctor.examine import examine
 from daemon.doctor.finding import attempt
 from daemon.doctor.surroundings import try_clock, try_database
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from strategies.debate.debate import Estimate
 from tests.exchange.simulator import Simulator, wall_clock
+from tests.support.live import simulator
 from tests.support.model_server import HANG, Call, Status, images, server, texts
 
 __all__ = ["server"]
@@ -85,12 +87,34 @@ def test_a_budget_that_skips_decisions_is_a_warning_and_slows_the_record():
 
 
 async def test_a_wrong_clock_is_measured():
-    async with Simulator().serving() as simulator:
-        simulator.skew = 60_000
-        settings = Settings(exchange={"base_url": simulator.url})
+    async with Simulator().serving() as sim:
+        sim.skew = 60_000
+        settings = Settings(exchange={"base_url": sim.url})
         finding = await attempt("clock", try_clock(settings, wall_clock))
 
     assert "s behind binanceusdm. Turn on time" in finding.detail
+
+
+async def test_for_live_the_key_and_the_account_are_tried_and_nothing_is_changed(tmp_path):
+    async def account(**changes):
+        live = {"capital": 1000, "api_key": sim.key.id, "api_secret": sim.key.secret} | changes
+        settings = Settings(
+            state_dir=tmp_path,
+            exchange={"base_url": sim.url},
+            market={"symbols": ["ETH/USDT:USDT"]},
+            model={"name": "baseline"},
+            live=live,
+        )
+        found = {each.part: each async for each in examine(settings, "live", sim.clock)}
+        return found.get("account")
+
+    async with simulator() as sim:
+        assert (await account()).status == "ok"
+        assert "refused the key; check it" in (await account(api_secret="mistyped")).detail
+        assert await account(capital=None) is None
+        sim.key.can_withdraw = True
+        assert "Make one that can only read and trade" in (await account()).detail
+        assert not sim.requests("POST")
 
 
 async def test_the_database_is_read_beside_its_writer_and_its_faults_are_named(tmp_path):
@@ -109,10 +133,10 @@ async def test_the_database_is_read_beside_its_writer_and_its_faults_are_named(t
 
 def test_the_command_goes_on_past_a_failure_and_leaves_nothing_behind(server, tmp_path):
     server.script = list(ABLE)
-    with Simulator().threaded() as simulator:
+    with Simulator().threaded() as sim:
         (tmp_path / "tribunal.toml").write_text(f"""
             state_dir = "{tmp_path / "state"}"
-            exchange.base_url = "{simulator.url}"
+            exchange.base_url = "{sim.url}"
             market.symbols = ["NOPE/USDT:USDT", "BTC/USDT:USDT"]
             model = {{ name = "seer", base_url = "{server.url}" }}
             debate.daily_tokens = 2000000
