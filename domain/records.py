@@ -28,10 +28,13 @@ class TrustPoint(Struct, frozen=True):
     trust: float
 
 
+Verb: TypeAlias = Literal["pause", "resume", "close", "write_off", "flatten", "approve"]
+
+
 class Instruction(Struct, frozen=True):
     """An operator's command. `subject` is the symbol to close or the decision to approve."""
 
-    verb: Literal["pause", "resume", "close", "flatten", "approve"]
+    verb: Verb
     origin: Literal["cli", "dashboard", "mqtt", "replay"]
     subject: str = ""
 

@@ -64,6 +64,8 @@ class LiveVenue:
                 reports = ()  # It has just filled, or gone some other way.
             if not any(report.status in FINAL for report in reports):
                 reports = (await dialect.look_up(contract, Sought.of(order), urgent=True),)
+                if dialect.spot and reports[0].status is Status.CANCELED:
+                    reports = ()  # Not by us, so the owner may have sold these coins.
         except FAILURES:
             return Update(order.symbol)
         return Update(order.symbol, reports)

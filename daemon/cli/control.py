@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,7 @@ from domain.errors import BadInput, StorageFailed, TribunalError
 
 if TYPE_CHECKING:
     from daemon.settings.root import Settings
+    from domain.records import Verb
     from domain.status import Overview
     from domain.trading.account import Mode
 
@@ -20,8 +21,6 @@ ANSWER_SECONDS = 30
 CLOSING_SECONDS = 30.0
 
 app = typer.Typer()
-
-Verb = Literal["pause", "resume", "close", "flatten", "approve"]
 
 
 @app.command()
@@ -39,12 +38,19 @@ def resume(config: Config = None, overrides: Overrides = None, live: Live = Fals
 @app.command()
 def close(
     symbol: Annotated[str, typer.Argument(metavar="SYMBOL", help="Such as BTC/USDT:USDT, or BTC.")],
+    write_off: Annotated[
+        bool,
+        typer.Option(
+            "--write-off",
+            help="Send no order, and book it at the last price: for a market that is delisted.",
+        ),
+    ] = False,
     config: Config = None,
     overrides: Overrides = None,
     live: Live = False,
 ) -> None:
     """Close one position at market."""
-    _instruct("close", symbol, config, overrides, live)
+    _instruct("write_off" if write_off else "close", symbol, config, overrides, live)
 
 
 @app.command()
@@ -65,7 +71,7 @@ def approve(
 
 
 def _instruct(
-    verb: Verb, subject: str, config: Path | None, overrides: list[str] | None, live: bool
+    verb: "Verb", subject: str, config: Path | None, overrides: list[str] | None, live: bool
 ) -> None:
     from daemon.control.client import ask
     from daemon.control.wire import MAX_SUBJECT, Request

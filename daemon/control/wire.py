@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from domain.records import Receipt
+from domain.records import Receipt, Verb
 from domain.status import Overview
 
 NAME = "control.sock"
@@ -18,7 +18,7 @@ _LONGEST_ADDRESS = 100
 
 
 class Request(Struct, frozen=True, forbid_unknown_fields=True):
-    verb: Literal["status", "pause", "resume", "close", "flatten", "approve"]
+    verb: Literal["status"] | Verb
     subject: Annotated[str, Meta(max_length=MAX_SUBJECT)] = ""
 
 

@@ -29,7 +29,7 @@ from domain.analysis.style import Style
 from domain.analysis.verdict import Action
 from domain.market.candles import Candles
 from domain.money import ZERO
-from domain.records import Document, Receipt
+from domain.records import Document, Instruction, Receipt
 from domain.time import Millis
 from domain.trading.account import Account
 from domain.trading.trade import Adjustment, Trade
@@ -192,16 +192,15 @@ class Engine:
         )
 
     def _obey(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
-        now, subject = event.now, event.instruction.subject
+        now = event.now
         match event.instruction.verb:
             case "pause":
                 self.account.paused = True
                 return True, "Entries are paused. Open positions stay managed."
             case "resume":
                 return self._resume(now, out)
-            case "close":
-                reason = "end_of_data" if event.instruction.origin == "replay" else "owner"
-                return self._close(subject, reason, now, out)
+            case "close" | "write_off":
+                return self._close(event.instruction, now, out)
             case "flatten":
                 self.account.paused = True
                 trades = self.positions
@@ -222,17 +221,24 @@ class Engine:
             return False, f"Entries are still halted: {still}"
         return True, "Entries are allowed again."
 
-    def _close(self, subject: str, reason: str, now: Millis, out: Outbox) -> tuple[bool, str]:
+    def _close(self, instruction: Instruction, now: Millis, out: Outbox) -> tuple[bool, str]:
+        subject, trades = instruction.subject, self.positions
         wanted = subject.strip().upper()
-        trades = self.positions
         named = [t for t in trades if t.symbol.upper() == wanted] or [
             t for t in trades if wanted in (t.instrument.base, t.symbol.partition(":")[0])
         ]
         if len(named) != 1:
             held = ", ".join(trade.symbol for trade in trades) or "none"
             return False, f"{subject!r} names no single open position. Open: {held}."
-        self.posts[named[0].symbol].adjust(Adjustment(reason, ZERO), now, out)
-        return True, f"Closing {named[0].symbol}."
+        post = self.posts[named[0].symbol]
+        if instruction.verb == "close":
+            reason = "end_of_data" if instruction.origin == "replay" else "owner"
+            post.adjust(Adjustment(reason, ZERO), now, out)
+            return True, f"Closing {post.symbol}."
+        if post.reconciled:
+            return False, f"The venue still reports on {post.symbol}. Close it in the usual way."
+        post.write_off(now, out)
+        return True, f"{post.symbol} is off the books. Check that nothing is left at the exchange."
 
     def _approve(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
         self.docket.lapse_overdue(event.now, out)

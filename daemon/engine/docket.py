@@ -71,7 +71,10 @@ class Docket:
             self._account.last_verdict[f"{symbol} {analysis.analyst}"] = event.candle_close
             if book is None:
                 detail = "there was no quote after the verdict"
-                self._dismiss(event, Outcome.REFUSED, "stale", detail, out)
+                if verdict.action is Action.ENTER:
+                    self._dismiss(event, Outcome.REFUSED, "stale", detail, out)
+                else:
+                    self._dismiss(event, Outcome.HELD, "", f"unscored, as {detail}", out)
             else:
                 self._try(event, verdict, book, out)
 

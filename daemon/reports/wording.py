@@ -20,6 +20,7 @@ _EXITS = {
     "analyst": "was closed by the analyst",
     "owner": "was closed by the owner",
     "flatten": "was flattened by the owner",
+    "end_of_data": "was closed where the history ends",
     "external": "was closed outside Tribunal",
     "liquidation": "was liquidated",
     "unprotected": "was closed for want of a stop",
@@ -99,7 +100,7 @@ def describe_outcome(decision: Decision) -> str:
             why = describe_check(check) if check else decision.detail
             return f"refused by {decision.rule}" + (f": {why}" if why else "")
         case Outcome.HELD:
-            return "held: the analyst chose to stay out"
+            return f"held: {decision.detail or 'the analyst chose to stay out'}"
         case Outcome.SCORED:
             return f"only scored, since a position is open{detail}"
         case Outcome.MANAGED:

@@ -43,7 +43,7 @@ class Poller:
     async def _review(self, trade: Trade) -> str | None:
         """Either half is worth acting on without the other. Returns the trouble, if any."""
         desk, timeframe = self._desk, trade.analyst.timeframe
-        closed, price, cause = None, None, None
+        closed, cause = None, None
         try:
             if desk.clock() >= trade.reviewed_until + duration(timeframe):
                 closed = await self._market.candles(trade.symbol, timeframe, trade.reviewed_until)
@@ -53,6 +53,7 @@ class Poller:
             price = exact((await self._market.book(trade.symbol)).mid)
         except (Unavailable, BadInput) as trouble:
             cause = str(trouble)
+            price = exact(closed.close[-1]) if closed else trade.mark
         if desk.engine.posts[trade.symbol].trade is trade:
-            await desk.handle(Priced(desk.clock(), trade.symbol, price or trade.mark, closed))
+            await desk.handle(Priced(desk.clock(), trade.symbol, price, closed))
         return cause

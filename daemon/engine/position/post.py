@@ -11,7 +11,7 @@ from daemon.engine.position.ledger import book_late_funding, fold
 from daemon.engine.position.looks import Looks
 from daemon.engine.position.mismatch import Mismatch
 from daemon.engine.position.protection import Protection, exit_at_crossed_level
-from daemon.engine.position.reconcile import exit_reason, owners_coins, reconcile
+from daemon.engine.position.reconcile import assume_closed, exit_reason, owners_coins, reconcile
 from domain.money import ZERO
 from domain.time import DAY, HOUR, SECOND, Millis
 from domain.trading.account import Account
@@ -147,6 +147,13 @@ class Post:
             self._mismatch.accept(self.trade, now)
             self._touch(self.trade, out)
             self.inspect(now, out)
+
+    def write_off(self, now: Millis, out: Outbox) -> None:
+        """The owner says that a position of which the venue tells nothing is gone."""
+        if self.trade is not None:
+            assume_closed(self.trade, now)
+            self._mismatch.since = None
+            self._close(self.trade, now, out)
 
     def _read(self, request: Inspect, statement: Statement, now: Millis, out: Outbox) -> None:
         trade, current = self.trade, request.revision == self._looks.revision

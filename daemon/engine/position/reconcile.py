@@ -68,6 +68,14 @@ def disown_excess(trade: Trade, excess: Decimal) -> None:
             excess -= _move(fill, excess, trade.fills, trade.foreign_fills)
 
 
+def assume_closed(trade: Trade, now: Millis) -> None:
+    for order in trade.orders:
+        if order.working:
+            order.status = Status.CANCELED
+    accept_venue(trade, -trade.side.sign * held(trade), now)
+    _claim(trade, held(trade), now)
+
+
 def exit_reason(trade: Trade) -> str:
     """Read off the last fill, since a resting order may have beaten the exit that we sent."""
     exits = [fill for fill in trade.fills if fill.side is not trade.side]

@@ -50,6 +50,27 @@ async def test_the_owners_coins_are_never_sold(daemon):
     daemon.assert_flat_and_balanced()
 
 
+@spot_only
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_close_just_after_the_owner_sold_our_coins_does_not_sell_theirs(daemon, streamed):
+    await daemon.enter()
+    daemon.account.balances["ETH"] += 5
+    if streamed:
+        await daemon.listen()
+
+    def sell_by_hand():
+        (stop,) = daemon.account.stops()
+        daemon.account.cancel(stop)
+        daemon.account.owner_order(MARKET, "sell", stop.quantity)
+
+    daemon.faults.fail("cancel", sell_by_hand, times=1)
+    await daemon.instruct("close", "ETH")
+    await daemon.wait(4, step=2)
+
+    assert daemon.account.position(MARKET) - daemon.closed_trade.size == 5
+    assert daemon.closed_trade.exit_reason == "external"
+
+
 @perpetuals_only
 async def test_a_perpetual_that_the_owner_trades_is_not_entered_nor_hit_by_an_old_stop(daemon):
     await daemon.enter()

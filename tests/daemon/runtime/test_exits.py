@@ -160,3 +160,19 @@ async def test_resume_does_not_lift_the_days_loss_limit_but_midnight_does(paper)
     assert not (await daemon.instruct("resume")).accepted
     assert (await daemon.cycle(23)).rule == "halted"
     assert (await daemon.cycle(24)).outcome == "approved"
+
+
+async def test_a_delisted_position_blocks_entries_until_it_is_written_off(paper):
+    daemon = await paper(market={"symbols": [BTC, ETH]})
+    await daemon.cycle()
+    assert not (await daemon.instruct("write_off", "BTC")).accepted
+    del daemon.market._histories[BTC]
+    daemon.market.now += HOUR
+    await daemon.start(market={"symbols": [ETH]})
+    assert (await daemon.cycle(1, ETH)).rule == "unreconciled"
+
+    assert (await daemon.instruct("write_off", "BTC")).accepted
+
+    [trade] = daemon.store.trades()
+    assert (trade.size, trade.exit_price, trade.exit_reason) == (0, 100, "external")
+    assert (await daemon.cycle(2, ETH)).outcome == "approved"
