@@ -28,7 +28,7 @@ SITUATION = {
 between situations weigh them alike."""
 
 _STARTS = [series.node.start for series in SITUATION.values()]
-_SLOWEST = 4 + _STARTS.index(max(_STARTS))
+_SLOWEST = _STARTS.index(max(_STARTS))
 HISTORY = max(_STARTS) + 1
 """How many candles a situation needs."""
 
@@ -44,17 +44,21 @@ class Readings:
     def __init__(self, candles: Candles, daily: Candles | None = None) -> None:
         table = _program()(candles)
         self.days = measure_days(candles, longer(candles, "1d", daily))
-        self._rows = np.column_stack(
-            [candles.close, table["atr"], self.days.range, self.days.usual_range]
-            + [table[name] for name in SITUATION]
-        )
+        # Memory views copy nothing, and give plain numbers faster than the arrays do.
+        self._close, self._atr = candles.close.data, table["atr"].data
+        self._range, self._usual_range = self.days.range.data, self.days.usual_range.data
+        self._situation = [table[name].data for name in SITUATION]
 
     @property
     def situations(self) -> Floats:
         """A row for each candle, in the order of `SITUATION`."""
-        return self._rows[:, 4:]
+        return np.column_stack(self._situation)
 
     def __getitem__(self, row: int) -> Reading:
-        values = self._rows[row].tolist()
-        situation = () if isnan(values[_SLOWEST]) else tuple(values[4:])
-        return Reading(values[0], values[1], regime(values[2], values[3]), situation)
+        values = [column[row] for column in self._situation]
+        return Reading(
+            self._close[row],
+            self._atr[row],
+            regime(self._range[row], self._usual_range[row]),
+            () if isnan(values[_SLOWEST]) else tuple(values),
+        )
