@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from decimal import Decimal
-from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -34,7 +33,7 @@ _NEVER_TRADED = ("spot_short", "undefended", "claims")
 _FLAT_ACTIONS = (Action.ENTER, Action.HOLD)
 
 
-class Ruling(Struct, frozen=True):
+class Ruling(Struct, frozen=True, gc=False):
     """`forecast` is None only where there is nothing to score: no usable numbers, or no quote.
 
     `odds` is None where the call was refused before any arithmetic.
@@ -75,15 +74,13 @@ class Gate:
         resting_stop = self._resting_stop(proposal, bracket)
         if unusable := inputs.bracket(bracket, resting_stop):
             return Ruling(None, None, (unusable,))
-        standing = record.standing(proposal.analyst, proposal.now)
-        usual_edge = record.usual_edge(proposal.analyst) if self._earned else inf
+        credit = record.credit(proposal.analyst, proposal.now)
         case = Case(
             proposal,
             bracket,
             resting_stop,
-            odds_of(proposal, bracket, standing.trust, usual_edge, self._costs),
-            standing,
-            usual_edge,
+            odds_of(proposal, bracket, credit, self._costs),
+            credit,
             self._proof_required,
             account,
             positions,
@@ -95,7 +92,7 @@ class Gate:
             barred = any(c.rule in _NEVER_TRADED and not c.allowed for c in checks)
             scored_as = Action.HOLD if barred else action
             return Ruling(_forecast(case, scored_as, False), None, tuple(checks))
-        if action in _FLAT_ACTIONS and not _in_position(case):
+        if action in _FLAT_ACTIONS and not (positions and _in_position(case)):
             plan = self._plan(case, buying_power, checks)
         forecast = _forecast(case, action, plan is not None)
         return Ruling(forecast, case.odds, tuple(checks), plan if action is Action.ENTER else None)
@@ -114,8 +111,7 @@ class Gate:
         book = proposal.book
         if wanted > min(book.bids[0][1], book.asks[0][1]):
             # The order walks the book, so ask again at its real cost. That can only shrink it.
-            trust = case.standing.trust
-            case.odds = odds_of(proposal, bracket, trust, case.usual_edge, self._costs, wanted)
+            case.odds = odds_of(proposal, bracket, case.credit, self._costs, wanted)
             del checks[argued:]
             if not _passes(ENTRY, case, checks):
                 return None
@@ -150,7 +146,7 @@ class Gate:
         return stake, caps, min([cap.room for cap in caps]) * self._share(case)
 
     def _share(self, case: Case) -> float:
-        return UNPROVEN_SIZE if self._earned and not case.standing.proven else 1.0
+        return UNPROVEN_SIZE if self._earned and not case.credit.proven else 1.0
 
 
 def _passes(rules: Iterable[Rule], case: Case, checks: list[Check]) -> bool:
@@ -159,7 +155,8 @@ def _passes(rules: Iterable[Rule], case: Case, checks: list[Check]) -> bool:
     for rule in rules:
         if check := rule(case):
             checks.append(check)
-            allowed = allowed and check.allowed
+            if not check.allowed:
+                allowed = False
     return allowed
 
 

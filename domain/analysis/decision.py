@@ -10,7 +10,7 @@ from domain.money import ZERO
 from domain.time import Millis
 
 
-class Check(Struct, frozen=True, array_like=True):
+class Check(Struct, frozen=True, array_like=True, gc=False):
     """One rule's numbers. `note` carries what numbers cannot, such as a false claim's name."""
 
     rule: str
@@ -20,7 +20,7 @@ class Check(Struct, frozen=True, array_like=True):
     note: str = ""
 
 
-class Odds(Struct, frozen=True):
+class Odds(Struct, frozen=True, gc=False):
     """The gate's arithmetic. Distances, costs and the expected value are per coin."""
 
     claimed: float
@@ -45,7 +45,7 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
-class Decision(Struct, frozen=True, omit_defaults=True):
+class Decision(Struct, frozen=True, omit_defaults=True, gc=False):
     """`rule` names the first check that refused. Stale data is refused with no verdict."""
 
     id: str

@@ -9,7 +9,7 @@ from domain.market.instrument import Side
 from domain.time import Millis, duration
 
 
-class Score(Struct, frozen=True):
+class Score(Struct, frozen=True, gc=False):
     """`result_r` is in stop distances, before costs. `y` is 0 at the stop and 1 at the target.
 
     `regret_r` is the result after costs of a hold that the gate would have passed, else 0.
@@ -23,7 +23,7 @@ class Score(Struct, frozen=True):
     regret_r: float = 0.0
 
 
-class Forecast(Struct, frozen=True, omit_defaults=True):
+class Forecast(Struct, frozen=True, omit_defaults=True, gc=False):
     """Shares its id with its decision and its trade. `cost` is a round trip's, per coin."""
 
     id: str

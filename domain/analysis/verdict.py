@@ -64,7 +64,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     reasoning: str = ""
 
 
-class Reading(Struct, frozen=True):
+class Reading(Struct, frozen=True, gc=False):
     """The little that the gate needs of the evidence. `atr` is NaN without enough history.
 
     `situation` is a few scale-free indicator values, by which similar moments are found.

@@ -15,9 +15,8 @@ class Side(StrEnum):
     LONG = "long"
     SHORT = "short"
 
-    @property
-    def sign(self) -> int:
-        return 1 if self == "long" else -1
+    def __init__(self, value: str) -> None:
+        self.sign = 1 if value == "long" else -1
 
     @property
     def opposite(self) -> "Side":

@@ -14,7 +14,7 @@ NEAREST_INVALIDATION = 0.5
 _ROUNDING_SLACK = 0.005
 
 
-class Bracket(Struct, frozen=True):
+class Bracket(Struct, frozen=True, gc=False):
     """Prices around the quote's mid, and the two distances from it.
 
     Where the analyst's invalidation is not `sound`, the stop's price stands in for it, so that

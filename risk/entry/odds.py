@@ -1,6 +1,7 @@
 """The probability that the gate uses, what a round trip costs, and the value that is left."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import inf
 
 from domain.analysis.decision import Odds
@@ -9,11 +10,14 @@ from domain.time import duration
 from risk.clamp import clamp
 from risk.entry.bracket import Bracket
 from risk.entry.proposal import Proposal
+from risk.record.trust import Credit
 from risk.settings import CostSettings
+
+_as_float = cache(float)  # A Decimal is converted by way of its text.
 
 
 def fee_rate(proposal: Proposal, costs: CostSettings) -> float:
-    return float(proposal.instrument.taker_fee if costs.fee is None else costs.fee)
+    return _as_float(proposal.instrument.taker_fee if costs.fee is None else costs.fee)
 
 
 def cost_of(odds: Odds) -> float:
@@ -21,20 +25,16 @@ def cost_of(odds: Odds) -> float:
 
 
 def odds_of(
-    proposal: Proposal,
-    bracket: Bracket,
-    trust: float,
-    usual_edge: float,
-    costs: CostSettings,
-    quantity: float = 0.0,
+    proposal: Proposal, bracket: Bracket, credit: Credit, costs: CostSettings, quantity: float = 0.0
 ) -> Odds:
     """p = p0 + trust * (claimed - p0), and EV = p * T - (1 - p) * S - costs, for one coin.
 
-    The claimed edge counts up to `usual_edge`. A claim below p0 is taken at its word.
+    The claimed edge counts up to the usual one. A claim below p0 is taken at its word.
     """
     claimed, mid, book = proposal.verdict.probability, bracket.entry, proposal.book
     no_skill = bracket.risk / (bracket.risk + bracket.reward)
-    probability = clamp(no_skill + trust * clamp(bracket.claimed_edge, 0, usual_edge), 0, claimed)
+    edge = clamp(bracket.claimed_edge, 0.0, credit.usual_edge)
+    probability = clamp(no_skill + credit.trust * edge, 0, claimed)
     fees = 2 * mid * fee_rate(proposal, costs)
     least = mid * costs.slippage
     buying, selling = _mean_price(book.asks, quantity), _mean_price(book.bids, quantity)
@@ -44,7 +44,7 @@ def odds_of(
     return Odds(
         claimed,
         no_skill,
-        trust,
+        credit.trust,
         probability,
         bracket.risk,
         bracket.reward,

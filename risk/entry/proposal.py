@@ -9,7 +9,7 @@ from domain.market.instrument import Funding, Instrument
 from domain.time import Millis
 
 
-class Proposal(Struct, frozen=True):
+class Proposal(Struct, frozen=True, gc=False):
     """A verdict on the candle that closed at `candle_close`, and the freshest quote.
 
     When it is judged a second time, `first_mid` is the price that its forecast started at: the

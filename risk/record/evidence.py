@@ -5,10 +5,9 @@ sum(x * x). Its variance is that of independent forecasts, times how far they re
 """
 
 from copy import copy
+from dataclasses import dataclass, field
 from math import exp, sqrt
 from typing import TypeAlias
-
-from msgspec import Struct, field
 
 from domain.analysis.forecast import Forecast, Score
 from domain.time import Millis
@@ -30,7 +29,9 @@ Fit: TypeAlias = tuple[float, float, float]
 """The slope, its precision (one over its variance), and the number of independent forecasts."""
 
 
-class Tally(Struct, array_like=True):
+# Dataclasses, because setting a field of a Struct takes over twice as long.
+@dataclass(slots=True)
+class Tally:
     """Sums over some forecasts.
 
     The last four are estimates of the variance of `xy`: if the forecasts were independent, if
@@ -70,15 +71,19 @@ class Tally(Struct, array_like=True):
     def fit(self) -> Fit:
         # The worst case holds whatever the symbols' true correlation is.
         variance = self.alone
-        for estimate in self.by_symbol, self.as_one, self.scatter:
-            if estimate > variance:
-                variance = estimate
+        if self.by_symbol > variance:
+            variance = self.by_symbol
+        if self.as_one > variance:
+            variance = self.as_one
+        if self.scatter > variance:
+            variance = self.scatter
         if self.xx < 1e-12 or variance <= 0:
             return 0.0, 0.0, 0.0
         return self.xy / self.xx, self.xx * self.xx / variance, self.count * self.alone / variance
 
 
-class Exposure(Struct, array_like=True):
+@dataclass(slots=True)
+class Exposure:
     """The net bet of recent forecasts, which runs off as they end."""
 
     time: Millis = 0
@@ -95,7 +100,8 @@ class Exposure(Struct, array_like=True):
         return added
 
 
-class Evidence(Struct):
+@dataclass(slots=True)
+class Evidence:
     """One kind of forecast. `current` drops what preceded a change of skill.
 
     `whole` holds every finished period, and only fades.
@@ -107,7 +113,7 @@ class Evidence(Struct):
     current: Tally = field(default_factory=Tally)
     periods: list[Tally] = field(default_factory=lambda: [Tally()])
     market: Exposure = field(default_factory=Exposure)
-    symbols: dict[str, Exposure] = {}
+    symbols: dict[str, Exposure] = field(default_factory=dict)
     life: float = 0.0
 
     def add(self, forecast: Forecast, score: Score, no_skill: float) -> None:
@@ -123,9 +129,14 @@ class Evidence(Struct):
             symbol = self.symbols[forecast.symbol] = Exposure()
         by_symbol = symbol.join(bet, start, self.life)
         as_one = self.market.join(bet, start, self.life)
-        one = Tally(1.0, y, x * x, x * (y - no_skill), bet * bet, by_symbol, as_one)
-        self.current.add(one)
-        self.periods[-1].add(one)
+        for tally in self.current, self.periods[-1]:
+            tally.count += 1.0
+            tally.y += y
+            tally.xx += x * x
+            tally.xy += x * (y - no_skill)
+            tally.alone += bet * bet
+            tally.by_symbol += by_symbol
+            tally.as_one += as_one
 
     def end_period(self, kept: float) -> None:
         """Fade everything to the share `kept`, and see whether the analyst has changed."""
@@ -156,6 +167,8 @@ class Evidence(Struct):
 
     def _drop_before_change(self) -> None:
         """Try each boundary between periods, and cut at the one that stands out most, if any."""
+        if self.current.count < 2 * LEAST_FOR_CHANGE:
+            return
         older, fits = Tally(), []
         for period in self.periods:
             fits.append(older.fit())
@@ -163,9 +176,11 @@ class Evidence(Struct):
         recent, strongest, change = Tally(), 1.0, None
         for first in range(len(self.periods) - 1, 0, -1):
             recent.add(self.periods[first])
-            new_slope, new_precision, new_count = recent.fit()
             old_slope, old_precision, old_count = fits[first]
-            if new_count < LEAST_FOR_CHANGE or old_count < LEAST_FOR_CHANGE:
+            if recent.count < LEAST_FOR_CHANGE or old_count < LEAST_FOR_CHANGE:
+                continue
+            new_slope, new_precision, new_count = recent.fit()
+            if new_count < LEAST_FOR_CHANGE:
                 continue
             z = (new_slope - old_slope) / sqrt(1 / new_precision + 1 / old_precision)
             strength = z / GAINED_SKILL_Z if z > 0 else -z / LOST_SKILL_Z

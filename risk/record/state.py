@@ -1,12 +1,13 @@
 """One analyst's record, of a fixed size however long it runs."""
 
+from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from domain.analysis.forecast import CalibrationBin, Forecast, Score
+from domain.analysis.forecast import Forecast, Score
 from domain.analysis.verdict import Action, AnalystId
 from domain.time import DAY, Millis
 from risk.clamp import clamp
@@ -19,6 +20,16 @@ HALF_LIFE_HORIZONS = 30
 USUAL_SHARE = 0.9
 _EDGE_STEPS = 200
 _CLAIM_BANDS = 10
+
+
+@dataclass(slots=True)
+class Band:
+    """A `CalibrationBin` as it fills."""
+
+    count: int = 0
+    claimed: float = 0.0
+    realised: float = 0.0
+    no_skill: float = 0.0
 
 
 class TrustState(Struct):
@@ -43,7 +54,7 @@ class TrustState(Struct):
     scored: int = 0
     squared_error: float = 0.0
     squared_error_no_skill: float = 0.0
-    calibration: list[CalibrationBin | None] = field(default_factory=lambda: [None] * _CLAIM_BANDS)
+    calibration: list[Band] = field(default_factory=lambda: [Band() for _ in range(_CLAIM_BANDS)])
     regret_r: float = 0.0
     missed: int = 0
     forgone_until: dict[str, Millis] = {}
@@ -67,10 +78,10 @@ class TrustState(Struct):
             return self._regret(forecast, score)
         return score
 
-    def age(self, now: Millis) -> bool:
-        """Let the evidence fade, once a horizon. Returns whether it did."""
+    def age(self, now: Millis) -> None:
+        """Let the evidence fade, once a horizon."""
         if not self.period or now - self.faded_at < self.period:
-            return False
+            return
         half_life = max(HALF_LIFE, HALF_LIFE_HORIZONS * self.period)
         kept = 0.5 ** ((now - self.faded_at) / half_life)
         self.faded_at = now
@@ -78,7 +89,6 @@ class TrustState(Struct):
         self.others.end_period(kept)
         self.edges = {step: count * kept for step, count in self.edges.items()}
         self._find_usual_edge()
-        return True
 
     def _find_usual_edge(self) -> None:
         steps = sorted(self.edges)
@@ -92,15 +102,11 @@ class TrustState(Struct):
         self.scored += 1
         self.squared_error += (claimed - realised) ** 2
         self.squared_error_no_skill += (no_skill - realised) ** 2
-        band = int(claimed * _CLAIM_BANDS) if claimed < 1 else -1
-        old = self.calibration[band] or CalibrationBin(0, 0.0, 0.0, 0.0)
-        count = old.count + 1
-        self.calibration[band] = CalibrationBin(
-            count,
-            old.claimed + (claimed - old.claimed) / count,
-            old.realised + (realised - old.realised) / count,
-            old.no_skill + (no_skill - old.no_skill) / count,
-        )
+        band = self.calibration[int(claimed * _CLAIM_BANDS) if claimed < 1 else -1]
+        band.count += 1
+        band.claimed += (claimed - band.claimed) / band.count
+        band.realised += (realised - band.realised) / band.count
+        band.no_skill += (no_skill - band.no_skill) / band.count
 
     def _regret(self, forecast: Forecast, score: Score) -> Score:
         # A symbol holds one position at a time, so a day of holds forgoes one trade, not 24.

@@ -1,7 +1,8 @@
 """Every analyst's record, and the forecasts that wait for their horizon."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections.abc import Iterable
+from functools import cache
 from operator import itemgetter
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from domain.records import Document, Record, TrustPoint
 from domain.time import DAY, WEEK, Millis, duration
 from risk.record.scoring import score_of
 from risk.record.state import TrustState
-from risk.record.trust import PRIOR_MEAN, standing_of, successor_prior
+from risk.record.trust import PRIOR_MEAN, Credit, credit_of, standing_of, successor_prior
 from risk.settings import RiskSettings
 
 __all__ = ["TrackRecord", "TrustState"]
@@ -33,34 +34,22 @@ class TrackRecord:
     ) -> None:
         self._settings = settings
         self._states = {state.analyst: state for state in saved}
-        self._standings: dict[AnalystId, Standing] = {}
         self._queues: dict[tuple[str, str], list[tuple[Millis, Forecast]]] = {}
         for forecast in pending:
             self.add(forecast)
 
     def standing(self, analyst: AnalystId, now: Millis = 0) -> Standing:
-        """The one source of trust and of the floor, for the prompt and the gate alike.
+        """For prompts and reports. With `now`, a record that has lain idle fades first."""
+        return standing_of(self._state_at(analyst, now), self._settings)
 
-        With `now`, a record that has lain idle fades first.
-        """
-        state = self._states.get(analyst)
-        if state is None:
-            return standing_of(self._newcomer(analyst), self._settings)
-        standing = self._standings.get(analyst)
-        idle = now - state.faded_at > 2 * state.period
-        if (idle and state.age(now)) or standing is None:
-            standing = self._standings[analyst] = standing_of(state, self._settings)
-        return standing
+    def credit(self, analyst: AnalystId, now: Millis = 0) -> Credit:
+        """The same trust and floor, for the gate."""
+        return credit_of(self._state_at(analyst, now), self._settings)
 
     def standings(self) -> tuple[Standing, ...]:
         """The analyst heard from last comes first."""
         states = sorted(self._states.values(), key=lambda state: -state.last_call)
         return tuple(self.standing(state.analyst) for state in states)
-
-    def usual_edge(self, analyst: AnalystId) -> float:
-        """The most of `claimed - p0` that the record vouches for."""
-        state = self._states.get(analyst)
-        return state.usual_edge if state else 1.0
 
     def add(self, forecast: Forecast) -> None:
         """A second forecast for the same analyst, symbol and candle is ignored."""
@@ -75,7 +64,10 @@ class TrackRecord:
             f.candle_close == forecast.candle_close and f.analyst == analyst for _, f in queue
         ):
             return
-        queue.insert(bisect_right(queue, expiry, key=_expiry), (expiry, forecast))
+        if queue and expiry < queue[-1][0]:
+            insort(queue, (expiry, forecast), key=_expiry)
+        else:
+            queue.append((expiry, forecast))
 
     def due(self, now: Millis) -> list[tuple[str, str, Millis]]:
         """Each symbol and timeframe with forecasts to score, and since when candles are needed."""
@@ -103,12 +95,17 @@ class TrackRecord:
                 state = changed[forecast.analyst] = self._states[forecast.analyst]
                 records.append(replace(forecast, score=state.admit(forecast, score)))
         for analyst, state in changed.items():
-            self._standings.pop(analyst, None)
             if now // DAY > state.noted_day:
                 state.noted_day = now // DAY
-                records.append(TrustPoint(analyst, now, self.standing(analyst).trust))
-            records.append(Document(f"trust/{analyst}", state))
+                records.append(TrustPoint(analyst, now, self.credit(analyst).trust))
+            records.append(Document(_document_key(analyst), state))
         return records
+
+    def _state_at(self, analyst: AnalystId, now: Millis) -> TrustState:
+        state = self._states.get(analyst) or self._newcomer(analyst)
+        if now - state.faded_at > 2 * state.period:
+            state.age(now)
+        return state
 
     def _newcomer(self, analyst: AnalystId) -> TrustState:
         """A new prompt cannot wash a bad record clean."""
@@ -119,6 +116,11 @@ class TrackRecord:
         ]
         predecessor = max(earlier, key=lambda state: state.last_call, default=None)
         return TrustState(analyst, successor_prior(predecessor) if predecessor else PRIOR_MEAN)
+
+
+@cache
+def _document_key(analyst: AnalystId) -> str:
+    return f"trust/{analyst}"
 
 
 def _ripe(queue: list[tuple[Millis, Forecast]], time: Millis) -> list[tuple[Millis, Forecast]]:

@@ -1,8 +1,11 @@
 """What a record has earned: trust, the floor on reward-to-risk, and proof of an edge."""
 
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 
-from domain.analysis.forecast import Standing
+from msgspec import Struct
+
+from domain.analysis.forecast import CalibrationBin, Standing
+from risk.clamp import clamp
 from risk.record.evidence import Fit
 from risk.record.state import TrustState
 from risk.settings import RiskSettings
@@ -28,45 +31,66 @@ _PRIOR_PRECISION = PRIOR_SD**-2
 _LEAST_WIN_RATE = 0.05
 
 
+class Credit(Struct, frozen=True, gc=False):
+    """What the gate needs of a `Standing`. `usual_edge` is the most of `claimed - p0` to count."""
+
+    trust: float
+    min_reward_to_risk: float
+    usual_edge: float
+    progress: float
+
+    @property
+    def proven(self) -> bool:
+        return self.progress >= 1
+
+
+def credit_of(state: TrustState, settings: RiskSettings) -> Credit:
+    entries, floor = state.entries.current.fit(), settings.min_rr_entry
+    progress = _progress(state, entries)
+    if settings.trust != "earned":
+        return Credit(1.0, floor, inf, progress)
+    others = state.others.current.fit()
+    floor = clamp(_break_even_ratio(state, entries, others), floor, inf)
+    return Credit(_trust(state, entries, others), floor, state.usual_edge, progress)
+
+
 def standing_of(state: TrustState, settings: RiskSettings) -> Standing:
-    scored, fit = state.scored, state.entries.current.fit()
-    trust, floor = 1.0, settings.min_rr_entry
-    if settings.trust == "earned":
-        trust, floor = _trust(state, fit), max(floor, _break_even_ratio(state, fit))
-    progress = _progress(state, fit)
+    credit, scored = credit_of(state, settings), state.scored
     return Standing(
         state.analyst,
-        trust,
-        floor,
+        credit.trust,
+        credit.min_reward_to_risk,
         scored,
-        fit[2],
-        progress >= 1,
-        progress,
+        state.entries.current.fit()[2],
+        credit.proven,
+        credit.progress,
         state.squared_error / scored if scored else None,
         state.squared_error_no_skill / scored if scored else None,
         state.regret_r,
         state.missed,
-        tuple(filter(None, state.calibration)),
+        tuple(
+            CalibrationBin(band.count, band.claimed, band.realised, band.no_skill)
+            for band in state.calibration
+            if band.count
+        ),
     )
 
 
 def successor_prior(predecessor: TrustState) -> float:
     """The prior mean at which a new prompt has the lower of the prior's trust and the old one's."""
-    trust = _trust(predecessor, predecessor.entries.current.fit())
+    trust = _trust(predecessor, predecessor.entries.current.fit(), predecessor.others.current.fit())
     # A hair under the root, so that no trust stays exactly none.
     return min(PRIOR_MEAN, (trust + sqrt(trust**2 + 4 * _PRIOR_DOUBT)) / 2 - 1e-12)
 
 
-def _trust(state: TrustState, entries: Fit) -> float:
+def _trust(state: TrustState, entries: Fit, others: Fit) -> float:
     """The slope's posterior mean times 1 - (DOUBT_Z / z)^2, where z is that mean over its sd.
 
     The discount is total while luck could explain the record, and melts away as it cannot.
     The slope is learned from calls to enter. Other calls can lower its prior, never raise it.
     """
-    mean = state.prior_mean
-    if state.others.current.count:
-        mean = min(mean, _posterior(mean, state.others.current.fit())[0])
-    mean, variance = _posterior(mean, entries)
+    prior = clamp(_posterior(state.prior_mean, others)[0], -inf, state.prior_mean)
+    mean, variance = _posterior(prior, entries)
     doubt = DOUBT_Z * DOUBT_Z * variance
     return min(mean - doubt / mean, 1.0) if mean > sqrt(doubt) else 0.0
 
@@ -78,7 +102,7 @@ def _posterior(prior_mean: float, fit: Fit) -> tuple[float, float]:
     return prior_mean + (slope - prior_mean) * precision * variance, variance
 
 
-def _break_even_ratio(state: TrustState, entries: Fit) -> float:
+def _break_even_ratio(state: TrustState, entries: Fit, others: Fit) -> float:
     """(1 - win rate) / win rate, rounded up to the two decimals that a prompt shows.
 
     It goes by calls to enter, or by the other calls while those are too few.
@@ -86,9 +110,9 @@ def _break_even_ratio(state: TrustState, entries: Fit) -> float:
     tally = state.entries.current
     if entries[2] < FLOOR_FORECASTS:
         tally = state.others.current
-        if tally.fit()[2] < FLOOR_FORECASTS:
+        if others[2] < FLOOR_FORECASTS:
             return 0.0
-    win_rate = max(tally.y / tally.count, _LEAST_WIN_RATE)
+    win_rate = clamp(tally.y / tally.count, _LEAST_WIN_RATE, inf)
     return ceil(100 * (1 - win_rate) / win_rate) / 100
 
 

@@ -41,7 +41,8 @@ def trades_per_day(case: Case) -> Check | None:
     account, limit = case.account, case.settings.max_trades_per_day
     count = 1 + (account.day_entries if account.day >= case.proposal.now // DAY else 0)
     # Symbols decide together, and the account counts an entry only once it fills.
-    count += sum([not trade.fills for trade in case.positions])
+    for trade in case.positions:
+        count += not trade.fills
     return Check("trades_per_day", count <= limit, count, limit)
 
 
