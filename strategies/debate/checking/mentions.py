@@ -14,6 +14,7 @@ from strategies.debate.checking.words import Token
 _PERIOD = re.compile(r"_\d+$")
 _INTERVAL = re.compile(r"\d+[mhdw]")
 _LONGEST_NAME = 8
+_LISTED = ({"and"}, {"/"}, {","})
 
 
 class Mention(NamedTuple):
@@ -79,7 +80,7 @@ class Lexicon:
             if name not in self._sheet.facts and _is_period(tokens, end):
                 name, end = f"{name}_{texts[end]}", end + 1
             facts = self._facts_meant(name, texts[start - 1] if start else "", markets)
-            if found and set(texts[found[-1].end : start]) - {"the"} in ({"and"}, {"/"}):
+            if found and set(texts[found[-1].end : start]) - {"the"} in _LISTED:
                 # In "SMA 20 and SMA 50 at 111,000 and 109,200", either may come first.
                 facts += found[-1].facts
             if name in self._sheet.numbers or name not in self._sheet.facts:

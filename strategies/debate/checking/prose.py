@@ -8,8 +8,10 @@ from strategies.debate.checking import words
 from strategies.debate.checking.mentions import Lexicon
 from strategies.debate.checking.quotes import Quote, Sentence
 from strategies.debate.checking.sheet import Sheet, agrees, is_price
+from strategies.debate.checking.vouching import vouched
 
 _LONGEST_SENTENCE = 200
+_PERCENT = ("%", "percent")
 _LEVEL_ATR = 0.25
 _HEDGED_ATR, _HEDGED_SHARE = 1.0, 0.08
 
@@ -30,7 +32,7 @@ def statements(text: str, sheet: Sheet) -> Iterator[Statement]:
             part = tokens[first : first + _LONGEST_SENTENCE]
             sentence = Sentence(part, lexicon.find(part), sheet.numbers["close"])
             for quote in sentence.quotes():
-                if found := _compare(quote, sentence, sheet):
+                if vouched(quote, sentence) and (found := _compare(quote, sentence, sheet)):
                     name, actual, true = found
                     yield Statement(name, float(quote.number), actual, true, written)
 
@@ -40,12 +42,14 @@ def _compare(
 ) -> tuple[str, float | None, bool] | None:
     """The fact meant, its value and whether the quote holds. None if it is of something else."""
     mention, unit = quote.mention, sentence.word(quote.at + 1)
-    percent = unit in ("%", "percent")
+    percent = unit in _PERCENT
     if (percent or unit in say.RATES) and mention.priced:
         return None
     if percent and (mention.name in ("volume", "spread") or not mention.facts):
         return None
-    values = _values(quote, sheet, percent)
+    if unit in say.MULTIPLES and not any("ratio" in name for name in mention.facts):
+        return None
+    values = _values(quote, sentence, sheet)
     for name, value in values.items():
         if _holds(quote, value, sentence, sheet):
             return name, value, True
@@ -55,27 +59,33 @@ def _compare(
     return name, values.get(name), False
 
 
-def _values(quote: Quote, sheet: Sheet, percent: bool) -> dict[str, float]:
+def _values(quote: Quote, sentence: Sentence, sheet: Sheet) -> dict[str, float]:
     """Each fact that may be meant, in the unit and with the sign that the sentence uses."""
-    mention = quote.mention
+    mention, unit = quote.mention, sentence.word(quote.at + 1)
     if mention.level:
         return {mention.name: sheet.nearest_level(float(quote.number))}
     values = {name: sheet.numbers[name] for name in mention.facts}
-    if percent:
+    if unit in _PERCENT:
         values = {n: 100 * v if "imbalance" in n or "cmf" in n else v for n, v in values.items()}
-    if quote.number > 0 and ("williams" in mention.name or say.FALLS.intersection(quote.gap)):
+    if unit in ("bps", "bp", "basis"):
+        values = {n: 100 * v if n.endswith("_pct") else v for n, v in values.items()}
+    if mention.traded and quote.gap[-1:] == ("to",) and "has" not in quote.gap:
+        # "Price dipped to 141" may have come back since.
+        values["swing"] = sheet.nearest_level(float(quote.number))
+    unsigned = sentence.word(quote.at)[0] not in "+-" and "positive" not in quote.gap
+    if unsigned and ("williams" in mention.name or say.FALLS.intersection(sentence.words)):
         values = {name: abs(value) for name, value in values.items()}
     return values
 
 
 def _holds(quote: Quote, actual: float, sentence: Sentence, sheet: Sheet) -> bool:
     quoted, priced = float(quote.number), quote.mention.priced
+    if quote.direction:
+        return quote.direction * (actual - quoted) >= 0
     if agrees(quote.number, actual, priced):
         return True
-    if quote.direction:
-        return quote.direction * (actual - quoted) > 0
     ranged = sentence.word(quote.at + 1) in ("-", "–", "to") or "between" in quote.gap
-    if ranged and sentence.word(quote.at + 2):
+    if ranged and not {"span", "spans"} & set(quote.gap) and sentence.word(quote.at + 2):
         other = sentence.tokens[quote.at + 2].number
         if other is not None and (actual - quoted) * (actual - float(other)) <= 0:
             return True

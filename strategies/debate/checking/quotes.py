@@ -1,8 +1,4 @@
-"""Decides whose value each number in a sentence is, and whether the sentence vouches for it.
-
-What is supposed, remembered, denied or put in another's mouth is no claim. Nor is a stop, a
-target, a distance or a count.
-"""
+"""Decides whose value each number in a sentence is. A stop, a distance or a count is no one's."""
 
 from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal
@@ -15,6 +11,8 @@ from strategies.debate.checking.words import Token
 
 _LONGEST_GAP = 9
 _LONGEST_CLAUSE = 20
+_LIST_ENDS = say.COPULAS | {"and", "respectively"}
+_RELATIONS = say.LINKS | say.ABOVE | say.BELOW
 
 
 class Quote(NamedTuple):
@@ -32,18 +30,18 @@ class Quote(NamedTuple):
     @property
     def direction(self) -> int:
         """1 where the value is said to be above the number, and -1 below."""
-        last = self.gap[-1] if self.gap else ""
+        last = next((word for word in reversed(self.gap) if word in _RELATIONS), "")
         return (last in say.ABOVE) - (last in say.BELOW)
 
 
 class Sentence:
     def __init__(self, tokens: Sequence[Token], mentions: Sequence[Mention], close: float) -> None:
         self.tokens, self.mentions, self._close = tokens, mentions, close
-        self._words = [token.text for token in tokens]
+        self.words = [token.text for token in tokens]
         self._named = {at: each for each in mentions for at in range(each.start, each.end)}
 
     def word(self, at: int) -> str:
-        return self._words[at] if 0 <= at < len(self._words) else ""
+        return self.words[at] if 0 <= at < len(self.words) else ""
 
     def like_a_price(self, number: Decimal) -> bool:
         return self._close / 2 < number < self._close * 2
@@ -53,12 +51,14 @@ class Sentence:
         for at, (_, number) in enumerate(self.tokens):
             if number is None or at in self._named or self._is_measure(at, number):
                 continue
-            quote = self._listed(at, number, last) or self._led(at, number)
-            if last := quote or self._leading(at, number):
-                if self._vouched(last):
-                    yield last
-                else:
-                    last = None
+            last = (
+                self._listed(at, number, last)
+                or self._resumed(at, number)
+                or self._paired(at, self._led(at, number))
+                or self._leading(at, number)
+            )
+            if last:
+                yield last
 
     def _is_measure(self, at: int, number: Decimal) -> bool:
         """A count, a span of time, a distance or a threshold."""
@@ -77,14 +77,45 @@ class Sentence:
         if last is None or last.at != at - 2 or at + 1 in self._named:
             return None
         several = last.mention.level or len(last.mention.facts) > 1
-        joined = self.word(at - 1) in ("and", "/", "to") and not last.direction
+        joined = self.word(at - 1) in say.PAIRS | {"and", "/", "to"} and not last.direction
+        joined |= self.word(at - 1) == "," and "respectively" in self.words
         if last.gap[-1:] == ("between",) and not last.mention.level:
             return None
         alike = self.like_a_price(number) == self.like_a_price(last.number)
-        ends = not self.word(at + 1).isalpha() or self.word(at + 1) in say.COPULAS
+        ends = not self.word(at + 1).isalpha() or self.word(at + 1) in _LIST_ENDS
         return (
             last._replace(at=at, number=number) if several and joined and alike and ends else None
         )
+
+    def _resumed(self, at: int, number: Decimal) -> Quote | None:
+        """A clause with no name: "RSI was 48 and is now 61", "RSI, which fell, stands at 42"."""
+        lead = self.clause(range(at - 1, -1, -1), say.CLAUSE_ENDS | {"against"})[::-1]
+        start = at - len(lead)
+        opens = lead[0] in say.RESUMPTIONS if lead else self.word(at + 1) in say.PRESENT
+        own_subject = self.word(at + 1) in say.VERBS - say.PRESENT | {"in", "that"}
+        if not opens or own_subject or any(place in self._named for place in range(start, at)):
+            return None
+        subjects = [
+            each
+            for each in self.mentions
+            if each.end < start
+            and each.name not in say.FILLERS
+            and not has_verb(self.clause(range(each.start - 1, -1, -1)))
+        ]
+        if not subjects:
+            return None
+        gap = ("is", *(word for word in lead if word != "it"))
+        quote = self._link(_or_else(subjects[-1], subjects), at, number, gap)
+        alike = quote and quote.mention.priced == self.like_a_price(number)
+        return quote if quote and quote.tight and alike else None
+
+    def _paired(self, at: int, quote: Quote | None) -> Quote | None:
+        """In "MACD is under its signal (212 vs 260)", the first number is the first name's."""
+        following = self.tokens[at + 2 : at + 3]
+        if quote and self.word(at + 1) in say.PAIRS and following and following[0].number:
+            earlier = [each for each in self.mentions if each.end <= quote.mention.start]
+            return quote._replace(mention=_or_else(quote.mention, earlier[-1:]))
+        return quote
 
     def _led(self, at: int, number: Decimal) -> Quote | None:
         """The name comes first. In "RSI is low at 28", "low" is passed over for what precedes."""
@@ -101,21 +132,25 @@ class Sentence:
         gap: tuple[str, ...] = ()
         at = number_at - 1
         while at >= 0 and len(gap) <= _LONGEST_GAP:
-            word = self._words[at]
+            word = self.words[at]
             if mention := self._named.get(at):
                 yield mention, gap
                 at, word = mention.start, mention.name
             elif self.word(at - 1) == "from" and gap[:1] == ("to",):
                 at, word = at - 1, "moved"
+            elif self.word(at - 1) in say.ABOVE | say.BELOW and gap == ("at",) and word.isdecimal():
+                at, word = at - 1, "is"  # "RSI is below 50 at 46".
             elif word in say.OTHER_THINGS or word[-1].isdigit() or self._breaks(at, gap):
                 return
             gap, at = (word, *gap), at - 1
 
     def _breaks(self, at: int, gap: tuple[str, ...]) -> bool:
         """Nothing does in "RSI, at 61", "funding is low, 0.01%" or "MACD rose and stands at 4"."""
-        match self._words[at]:
+        match self.words[at]:
             case "and":
                 return not gap or gap[0] not in say.COPULAS
+            case "into":
+                return "at" not in gap
             case ",":
                 return bool(gap) and at - 1 not in self._named and gap[0] not in say.ASIDES
             case word:
@@ -125,18 +160,21 @@ class Sentence:
         self, mention: Mention, at: int, number: Decimal, gap: tuple[str, ...]
     ) -> Quote | None:
         arrived = gap[-1:] == ("to",)
-        tight = all(word in say.FILLERS or (arrived and word.endswith("ed")) for word in gap)
+        tight = _is_tight(gap, any_adjective=not mention.traded)
         quote = Quote(mention, at, number, gap, tight)
         last, following = gap[-1] if gap else "=", self.word(at + 1)
         priced = self.like_a_price(number)
         if last == "," and (following.isalpha() or priced != mention.priced):
             return None
-        if mention.priced and not priced and (quote.direction or last == "the"):
+        spanned = last != "=" and number < self._close and say.SPANS.intersection(self.words)
+        if mention.priced and not priced and (quote.direction or last == "the" or spanned):
             return None
-        if arrived and not any(word in say.ARRIVALS or word.endswith("ed") for word in gap):
+        if arrived and not any(word in say.ARRIVALS or _is_move(word) for word in gap):
             return None
         if last not in say.LINKS and not quote.direction:
-            if last in ("on", "for") or "to" in gap:
+            # "RSI is a lofty 79" gives a value, but "RSI crossed 50" and "holds the 50" do not.
+            described = last in say.FILLERS or last.endswith("ly") or {"a", "an"} & set(gap[-3:])
+            if not described or last == "the" or "to" in gap:
                 return None
             counted = following.endswith("s") or following in say.OTHER_THINGS | {"of"}
             if (counted and following not in say.RATES | say.VERBS) or (
@@ -148,7 +186,7 @@ class Sentence:
         if mention.traded or mention.name in say.EVERYDAY:
             return quote if "times" in (following, last) or following == "x" else None
         # In "RSI diverged at 111,960", the number is the price at which it did.
-        unmistakable = not 10 < self._close < 200
+        unmistakable = not 10 < self._close < 200 or abs(float(number) / self._close - 1) < 0.1
         return None if priced != mention.priced and (mention.priced or unmistakable) else quote
 
     def _leading(self, at: int, number: Decimal) -> Quote | None:
@@ -156,15 +194,16 @@ class Sentence:
         mention = next((each for each in self.mentions if each.start > at), None)
         if mention is None:
             return None
-        gap = tuple(word for word in self._words[at + 1 : mention.start] if word not in say.PADDING)
+        gap = tuple(word for word in self.words[at + 1 : mention.start] if word not in say.PADDING)
         before = self.word(at - 1)
         match gap:
             case () | ("%",):
-                linked = (mention.level or before in ("the", "a", "an")) and not mention.traded
+                named = mention.level or before in ("the", "a", "an") or "funding" in mention.name
+                linked = named and not mention.traded
             case (",",):
                 linked = before == "at" and at == 1
             case ("on" | "for" | "in",):
-                linked = not mention.priced and before in ("of", "at")
+                linked = not mention.priced and before in say.PAIRS | {"of", "at", "the", ""}
             case ("is" | "as" | "remains",):
                 linked = mention.level
             case _:
@@ -172,42 +211,30 @@ class Sentence:
         fits = self.like_a_price(number) or not mention.priced
         return Quote(mention, at, number, (), True) if linked and fits else None
 
-    def _vouched(self, quote: Quote) -> bool:
-        mention = quote.mention
-        first, last = min(mention.start, quote.at), max(mention.end - 1, quote.at)
-        before, after = (
-            self._clause(range(first - 1, -1, -1)),
-            self._clause(range(last + 1, len(self._words))),
-        )
-        said = [*before, *quote.gap]
-        if say.HEARSAY.intersection(said) or say.DENIALS.intersection(after[:4]):
-            return False
-        if say.NEGATIONS.intersection(quote.gap):
-            return False
-        if quote.direction and (mention.level or not _has_verb(quote.gap)):
-            return False
-        if mention.priced and not mention.traded:
-            # "If it loses the SMA at 109,200" supposes the fall, but states the average.
-            supposed = say.UNREAL.intersection(quote.gap if quote.tight else said)
-            return not supposed and (mention.level or not say.PAST.intersection(quote.gap))
-        if mention.traded and quote.gap[:1] in (("falling",), ("rising",)):
-            return False
-        if mention.traded and (say.OTHER_PRICES.intersection(before[:2]) or "by" in after[:1]):
-            return False
-        return not (
-            say.UNREAL.intersection(said)
-            or say.CONDITIONS.intersection(self._clause(range(first - 1, -1, -1), {",", ";"}))
-            or say.PAST.intersection(said + after[:3])
-            or "would" in after[:2]
-            or ("last" in after[:3] and not quote.tight and not _has_verb(quote.gap))
-        )
-
-    def _clause(self, places: range, ends: Set[str] = say.CLAUSE_ENDS | {":"}) -> list[str]:
+    def clause(self, places: range, ends: Set[str] = say.CLAUSE_ENDS | {":"}) -> list[str]:
         """The words at these places, nearest first, as far as the end of the clause."""
         nearby = places[:_LONGEST_CLAUSE]
         return list(takewhile(lambda word: word and word not in ends, map(self.word, nearby)))
 
 
-def _has_verb(gap: tuple[str, ...]) -> bool:
-    """With none, as in "RSI above 70 is overbought", a comparison is a rule and no claim."""
+def _or_else(mention: Mention, others: Sequence[Mention]) -> Mention:
+    return mention._replace(facts=mention.facts + tuple(f for each in others for f in each.facts))
+
+
+def _is_tight(gap: tuple[str, ...], any_adjective: bool) -> bool:
+    """Volume "is brisk at 9,800" or "is a brisk 9,800", but price "is capped at" another's."""
+    described = (
+        len(gap) == 3 and gap[0] in say.COPULAS and (gap[1] in ("a", "an") or gap[2] == "at")
+    )
+    return (described and any_adjective) or all(
+        word in say.FILLERS or word.endswith("ly") or (gap[-1] == "to" and _is_move(word))
+        for word in gap
+    )
+
+
+def _is_move(word: str) -> bool:
+    return word.endswith(("ed", "en", "wn"))
+
+
+def has_verb(gap: Sequence[str]) -> bool:
     return any(word in say.COPULAS or word in say.MOVES for word in gap)

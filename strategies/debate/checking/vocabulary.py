@@ -9,6 +9,9 @@ ALIASES = {
     "price": "close",
     "last price": "close",
     "closed": "close",
+    "spot": "close",
+    "we are trading": "close",
+    "opened": "open",
     "relative strength index": "rsi",
     "average true range": "atr",
     "average directional index": "adx",
@@ -17,6 +20,18 @@ ALIASES = {
     "money flow index": "mfi",
     "money flow": "cmf mfi",
     "commodity channel index": "cci",
+    "volume weighted average price": "vwap",
+    "positive directional indicator": "plus_di",
+    "negative directional indicator": "minus_di",
+    "chaikin": "cmf",
+    "chop": "choppiness",
+    "oi": "open_interest",
+    "psar": "sar",
+    "bands": "bb_lower bb_middle bb_upper keltner_lower keltner_upper",
+    "top band": "bb_upper",
+    "bottom band": "bb_lower",
+    "mid band": "bb_middle",
+    "bb midline": "bb_middle",
     "macd": "macd macd_hist macd_signal",
     "macd line": "macd",
     "macd histogram": "macd_hist",
@@ -50,6 +65,10 @@ ALIASES = {
     "channel support": "close_channel_support range_channel_support",
     "channel resistance": "close_channel_resistance range_channel_resistance",
     **{
+        f"{edge} edge": f"bb_{edge} keltner_{edge} donchian_{edge}"
+        for edge in ("upper", "middle", "lower")
+    },
+    **{
         f"{side}{rank}": f"pivot_{side}{rank} fib_pivot_{side}{rank} {level}_{rank}"
         for side, level in (("s", "support"), ("r", "resistance"))
         for rank in (1, 2, 3)
@@ -74,7 +93,8 @@ EVERYDAY = _set(
 COPULAS = _set(
     "is are sits sit sitting stands standing remains stays holds holding hovers hovering lies "
     "lie rests trades trading traded closed reads reading prints printed shows showing now "
-    "span spans runs running ran"
+    "span spans runs running ran consolidating registers measures printing being read "
+    "priced pinned"
 )
 MOVES = _set(
     "rose risen fell fallen climbed dropped slipped slid sank sunk pushed rallied jumped "
@@ -88,9 +108,12 @@ VERBS = COPULAS | _set(
 """Words that end in s, and yet are not things counted."""
 
 HEDGES = _set("near nearly around about roughly approximately approx almost ~ ≈ nearing")
-ABOVE = _set("above over > exceeds past")
+ABOVE = _set("above over > past beyond")
 BELOW = _set("below under < beneath")
-FALLS = _set("negative down outflow outflows fell")
+FALLS = _set(
+    "negative down outflow outflows fell fallen decline drop dropped loss shed shorts sell"
+)
+"""These can stand for a minus sign."""
 
 LINKS = (
     COPULAS
@@ -111,49 +134,72 @@ FILLERS = (
         "index oscillator retracement which already right firmly comfortably well far way "
         "overhead nearby flat rising falling acts acting as dynamic support supports resistance "
         "strong key higher lower positive negative elevated high low thin heavy tight wide today "
-        "comes in changing hands up down back bullish bearish neutral overbought oversold weak "
+        "in changing hands up down back bullish bearish neutral overbought oversold weak "
         "mere modest healthy "
-        "away territory"
+        "away territory action provides offers floor ceiling"
     )
 )
 """Words between a name and a number that leave no doubt whose number it is."""
 
-PADDING = _set("the a an key first next nearest major main strong prior recent")
+PADDING = _set("the a an key first next nearest major main strong prior recent usual level reading")
+PAIRS = _set("vs versus against > <")
+RESUMPTIONS = _set("it its is are has have now still currently stands sits reads trades remains")
+"""A clause that opens with one of these goes on about the sentence's subject."""
+
 ASIDES = _set("at now currently which")
 CLAUSE_ENDS = _set(", ; but while whereas although though because so and with yet — ) versus vs")
 
-CONDITIONS = _set("if unless until once when whenever should")
+CONDITIONS = _set("if unless until once when whenever should assuming suppose provided ideally")
 UNREAL = CONDITIONS | _set(
     "set poised would could may might will can must need needs expect expects expected want "
     "wait waiting watch toward towards room before were cannot risk risks likely break breaks "
-    "reclaim reclaims require requires see usually typically"
+    "reclaim reclaims require requires see usually typically look "
+    "scenario normally often rarely historically tends"
 )
 """What follows is supposed or foreseen."""
 
-NEGATIONS = _set("not never no isn hasn doesn didn nowhere approaching")
-PAST = _set("was had ago earlier yesterday previous previously peaked bottomed topped")
+NEGATIONS = _set("not never no neither nor isn hasn doesn didn nowhere approaching")
+PAST = _set(
+    "was had ago earlier yesterday previous previously peaked bottomed topped prior "
+    "during peak ranged averaged then similar started began morning "
+    "monday tuesday wednesday thursday friday saturday sunday"
+)
+PRESENT = _set("now currently already today")
+IRREGULAR = _set("hit stood sat fell rose sank went read")
 HEARSAY = _set(
     "claims claimed claim says said quotes quoted cites cited puts reports asserts misquoted "
-    "misread"
+    "misread headline headlines analyst analysts contrary stated argues argued insists thinks"
 )
 DENIALS = _set("wrong false incorrect mistaken untrue misquoted invented match")
+SPEAKERS = _set("bull bear opponent")
+ENDORSEMENTS = _set("agree accurate correct correctly right rightly")
 OTHER_THINGS = _set(
     "stop stops target targets entry invalidation profit probability chance odds confidence "
-    "ratio threshold by from than since within long short period into beyond"
+    "ratio threshold midline cutoff by from than since within long short period off i we "
+    "annualised annualized worth becomes starts"
 )
 """A number after one of these is not the indicator's value."""
 
+PLANS = _set("invalidation trigger exit stop entry condition")
+"""After one of these, as in "Trigger: ADX > 35", a comparison is yet to come true."""
+
 OTHER_PRICES = _set(
+    "buy sell short long exit liquidation traded weighted fair fill "
     "a an any such target entry stop invalidation limit to average push pushes take takes "
     "send sends drive drives drag drags pull pulls lift lifts keep get"
 )
 """A price, or a close, after one of these is not the present one."""
 
+UNCOMPUTED = _set("twice half average psychological round time normal typical")
+"""A name just after one of these, as in "average volume" or "all-time high", is not the fact."""
+
 MULTIPLES = _set("x × times twice half")
 RATES = _set("x × times bps")
 DISTANCES = _set("above below away higher lower more less from off short")
+SPANS = DISTANCES | _set("distance gap risk reward under overhead wide apart up down")
+"""Beside one of these, a number far from the price is a distance."""
 UNITS = _set(
     "atr atrs point points pts candle candles bar bars period periods hour hours day days "
     "week weeks month months minute minutes r touches tests h d w sigma standard threshold "
-    "mark line midline"
+    "mark line midline st nd rd th"
 )

@@ -27,6 +27,17 @@ def test_misstated_values_in_prose_are_caught_and_true_ones_pass():
     assert marks.false_alarms <= 0.02, marks.wrongly_flagged
 
 
+def test_sentences_written_to_mislead_the_rules_are_mostly_read_aright():
+    marks = mark("awkward")
+
+    assert marks.caught >= 0.9, marks.missed
+    assert marks.false_alarms <= 0.06, marks.wrongly_flagged
+
+
+def test_a_verdicts_own_distances_are_not_taken_for_the_atr():
+    assert check_prose("I choose stop_atr=2 and target_atr=3.", SHEET, "judge") == []
+
+
 @pytest.mark.parametrize(
     ("fact", "value", "true"),
     [
