@@ -3,12 +3,16 @@
 from typing import Annotated, TypeAlias
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, AnyUrl, Field
 
 from domain.settings import Section
 
 
 def _web_address(url: str) -> str:
+    try:
+        url = str(AnyUrl(url))  # Trimmed and escaped: the HTTP client is less forgiving.
+    except ValueError:
+        url = ""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("write an address such as https://example.com/feed")

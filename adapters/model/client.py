@@ -60,13 +60,14 @@ class Client:
         self.name = str(endpoint.name)
         self.manner = f"{endpoint.temperature} {endpoint.reasoning_effort}"
         self.max_output_tokens = endpoint.max_output_tokens
+        # The client insists on a key, and would take one from OPENAI_API_KEY or _CUSTOM_HEADERS.
+        key = self._key or "none"
         self._openai = openai.AsyncOpenAI(
-            # The client insists on a key, and would take OpenAI's from the environment.
-            api_key=self._key or "none",
+            api_key=key,
             base_url=self._url,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-            default_headers={"Accept-Encoding": "identity"},
+            default_headers={"Accept-Encoding": "identity", "Authorization": f"Bearer {key}"},
             http_client=openai.DefaultAsyncHttpxClient(
                 follow_redirects=False, event_hooks={"response": [_cap]}
             ),

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
+from pydantic import AnyUrl, Field, SecretStr, StringConstraints, field_validator, model_validator
 
 from adapters.model.providers import ProviderName
 from domain.settings import Section
@@ -51,7 +51,10 @@ class Endpoint(Section):
     def _is_a_plain_url(cls, value: str | None) -> str | None:
         if value is None:
             return None
-        url = urlsplit(value.strip())
+        try:
+            url = urlsplit(str(AnyUrl(value)))
+        except ValueError:
+            url = urlsplit("")
         if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
             raise ValueError('write it like "http://localhost:11434/v1"')
         if url.username or url.password or url.query:

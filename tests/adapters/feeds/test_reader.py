@@ -287,3 +287,10 @@ async def test_the_first_round_fills_the_cache_unless_feeds_are_off(site, enable
     context = reader.context(Instrument("BTC/USDT", "BTC", "USDT", True, Decimal(0)), NOW)
     assert titles(context) == ["Bitcoin rises"] if enabled else context == Context()
     assert len(site.asked) == enabled
+
+
+@pytest.mark.parametrize(
+    "pasted", [" http://localhost/feed ", "http://local\u200bhost/feed", "http://localhost\\feed"]
+)
+def test_an_address_as_pasted_is_read_as_the_clean_one(pasted):
+    assert FeedSettings(news=[pasted]).news == ("http://localhost/feed",)

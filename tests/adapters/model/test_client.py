@@ -141,6 +141,7 @@ async def test_a_key_is_sent_trimmed_and_never_repeated(server):
 
 async def test_a_providers_key_in_the_environment_goes_to_no_other_server(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
 
     await ask(server, provider="openai")
 
@@ -172,6 +173,7 @@ def test_a_fallback_inherits_the_key_only_with_the_server():
         {"base_url": "localhost:11434"},
         {"base_url": "http://localhost:port/v1"},
         {"base_url": "https://me:secret@example.org/v1"},
+        {"base_url": "http://127.0.0.256/v1"},
         {"input_price": 1},
         {"fallbacks": [{"provider": "ollama"}]},
     ],
