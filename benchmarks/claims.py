@@ -1,4 +1,7 @@
-"""The prose checker on model-labelled sentences that it was not adjusted against."""
+"""The prose checker on model-labelled sentences by a writer who never saw its rules.
+
+To adjust the rules on them, move them to tuning.txt and have new ones written.
+"""
 
 from benchmarks.harness import Result
 from tests.support.sentences import mark
