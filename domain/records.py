@@ -13,7 +13,7 @@ from domain.time import Millis
 from domain.trading.trade import Trade
 
 
-class Document(Struct, frozen=True):
+class Document(Struct, frozen=True, gc=False):
     """A named piece of state that replaces its last version, such as the budget or a record."""
 
     key: str
@@ -54,7 +54,7 @@ Record: TypeAlias = Decision | Dossier | Forecast | Trade | TrustPoint | Receipt
 Level: TypeAlias = Literal["debug", "info", "warning", "error", "critical"]
 
 
-class Notice(Struct, frozen=True):
+class Notice(Struct, frozen=True, gc=False):
     """Something that happened: a log line, and perhaps an alert. `event` is a stable name."""
 
     event: str

@@ -1,6 +1,7 @@
 """Turns each analysis into a decision: through the gate, onto the record, perhaps into a trade."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -52,7 +53,7 @@ class Docket:
         self.awaiting: dict[str, tuple[Decision, Proposal]] = {}
 
     def has_heard(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
-        return self._account.last_verdict.get(f"{symbol} {analyst}", 0) >= candle_close
+        return self._account.last_verdict.get(_verdict_key(symbol, analyst), 0) >= candle_close
 
     def hear(self, event: Analysed, out: Outbox) -> None:
         analysis, symbol = event.analysis, event.instrument.symbol
@@ -68,7 +69,7 @@ class Docket:
             self._dismiss(event, Outcome.REFUSED, "repeated", detail, out)
         else:
             self._account.verdicts += 1
-            self._account.last_verdict[f"{symbol} {analysis.analyst}"] = event.candle_close
+            self._account.last_verdict[_verdict_key(symbol, analysis.analyst)] = event.candle_close
             if book is None:
                 detail = "there was no quote after the verdict"
                 if verdict.action is Action.ENTER:
@@ -239,6 +240,11 @@ class Docket:
     def _save_awaiting(self, out: Outbox) -> None:
         decisions = tuple(decision for decision, _ in self.awaiting.values())
         out.records.append(Document(AWAITING, Awaiting(decisions)))
+
+
+@cache
+def _verdict_key(symbol: str, analyst: AnalystId) -> str:
+    return f"{symbol} {analyst}"
 
 
 def _trade(proposal: Proposal, plan: Plan) -> Trade:

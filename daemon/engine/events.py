@@ -15,7 +15,7 @@ from domain.time import Millis
 from domain.trading.order import Statement, Update
 
 
-class CandlesClosed(Struct, frozen=True):
+class CandlesClosed(Struct, frozen=True, gc=False):
     """Prices on which forecasts that are due can be scored."""
 
     now: Millis
@@ -23,7 +23,7 @@ class CandlesClosed(Struct, frozen=True):
     candles: Candles
 
 
-class Analysed(Struct, frozen=True):
+class Analysed(Struct, frozen=True, gc=False):
     """`book` is a quote taken after the verdict, or none if there was none to be had.
 
     `floor` is the least reward-to-risk that the analyst was told, if it was told any.

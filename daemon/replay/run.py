@@ -173,12 +173,12 @@ class Replay:
             self._plan_poll(lane)
         elif verdict := lane.verdict_at(row):
             self._score(lane, now)
-            if flat and verdict.action is Action.ENTER and len(self._lanes) > 1:
+            if flat and len(self._lanes) > 1 and verdict.action is Action.ENTER:
                 await self._mark_positions(lane)
-            history = lane.history
+            history, tape = lane.history, lane.history.candles.tape
             # The last candle has no next open to trade at, nor has one before a gap.
-            tradable = now < lane.end and history.candles.time[row + 1] == now
-            opened = history.candles.open.item(row + 1) if tradable else None
+            tradable = now < lane.end and tape.time[row + 1] == now
+            opened = tape.open[row + 1] if tradable else None
             event = Analysed(
                 now,
                 new_decision_id(self._random_hex),

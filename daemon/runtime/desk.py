@@ -67,10 +67,11 @@ class Desk:
             self._faulted = True
             raise EngineFault(f"the engine failed on {type(event).__name__}") from fault
         journalled = self.save(out.records) if out.records or self._recorder.backlog else True
-        for record in out.records:
-            self.tell(record)
-        for notice in out.notices:
-            self.tell(notice)
+        if self.listeners:
+            for record in out.records:
+                self.tell(record)
+            for notice in out.notices:
+                self.tell(notice)
         return out.requests if journalled else self._without_entries(out.requests)
 
     def save(self, records: Sequence[Record]) -> bool:

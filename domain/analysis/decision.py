@@ -102,7 +102,7 @@ class Dossier(Struct, frozen=True):
     charts: dict[str, bytes] = {}
 
 
-class Analysis(Struct, frozen=True):
+class Analysis(Struct, frozen=True, gc=False):
     """An analyst's answer. With no verdict, `error` says why: a failure is never a hold.
 
     `withheld` names the rule, such as `budget`, under which the model was not asked at all.

@@ -15,7 +15,7 @@ Level: TypeAlias = tuple[float, float]
 """Price, and quantity in the coin."""
 
 
-class Book(Struct, frozen=True):
+class Book(Struct, frozen=True, gc=False):
     """Best level first. Neither side is empty."""
 
     time: Millis

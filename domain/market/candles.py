@@ -1,6 +1,7 @@
 """A run of candles, held as columns."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +22,18 @@ class Gap(Struct, frozen=True):
     missing: int
 
 
-class Candles(Struct, frozen=True, eq=False):
+class Tape(Struct, frozen=True):
+    """Candles for reading one number at a time, which memory views do faster than arrays."""
+
+    length: Millis
+    time: Sequence[Millis]
+    open: Sequence[float]
+    high: Sequence[float]
+    low: Sequence[float]
+    close: Sequence[float]
+
+
+class Candles(Struct, frozen=True, eq=False, dict=True):
     """Contiguous, writable arrays, oldest first. `time` is each open and rises strictly."""
 
     timeframe: str
@@ -51,6 +63,11 @@ class Candles(Struct, frozen=True, eq=False):
             self.close[rows],
             self.volume[rows],
         )
+
+    @cached_property
+    def tape(self) -> Tape:
+        prices = (column.data for column in (self.open, self.high, self.low, self.close))
+        return Tape(duration(self.timeframe), self.time.data, *prices)
 
     @property
     def closed_at(self) -> Millis:

@@ -13,7 +13,7 @@ from risk.record.trust import Credit
 from risk.settings import RiskSettings
 
 
-class Case(Struct):
+class Case(Struct, gc=False):
     """`resting_stop` is the price that the venue would hold, which size is worked out from.
 
     `proof_required` bars an unproven analyst altogether.

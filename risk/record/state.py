@@ -100,8 +100,9 @@ class TrustState(Struct):
 
     def _calibrate(self, claimed: float, no_skill: float, realised: float) -> None:
         self.scored += 1
-        self.squared_error += (claimed - realised) ** 2
-        self.squared_error_no_skill += (no_skill - realised) ** 2
+        error, error_no_skill = claimed - realised, no_skill - realised
+        self.squared_error += error * error
+        self.squared_error_no_skill += error_no_skill * error_no_skill
         band = self.calibration[int(claimed * _CLAIM_BANDS) if claimed < 1 else -1]
         band.count += 1
         band.claimed += (claimed - band.claimed) / band.count

@@ -11,7 +11,8 @@ from domain.analysis.forecast import Forecast, Standing
 from domain.analysis.verdict import AnalystId
 from domain.market.candles import Candles
 from domain.records import Document, Record, TrustPoint
-from domain.time import DAY, WEEK, Millis, duration
+from domain.time import DAY, WEEK, Millis
+from risk.clamp import clamp
 from risk.record.scoring import score_of
 from risk.record.state import TrustState
 from risk.record.trust import PRIOR_MEAN, Credit, credit_of, standing_of, successor_prior
@@ -72,7 +73,7 @@ class TrackRecord:
     def due(self, now: Millis) -> list[tuple[str, str, Millis]]:
         """Each symbol and timeframe with forecasts to score, and since when candles are needed."""
         return [
-            (symbol, timeframe, min([forecast.candle_close for _, forecast in _ripe(queue, now)]))
+            (symbol, timeframe, min([f.candle_close for expiry, f in queue if expiry <= now]))
             for (symbol, timeframe), queue in self._queues.items()
             if queue and queue[0][0] <= now
         ]
@@ -86,11 +87,11 @@ class TrackRecord:
         queue = self._queues.get((symbol, candles.timeframe))
         if not queue or queue[0][0] > now:
             return []
-        ripe = _ripe(queue, max(_reach(candles, now), now - PATIENCE))
-        del queue[: len(ripe)]
+        ready = clamp(_reach(candles, now), now - PATIENCE, now)
         records: list[Record] = []
         changed: dict[AnalystId, TrustState] = {}
-        for _, forecast in ripe:
+        while queue and queue[0][0] <= ready:
+            _, forecast = queue.pop(0)
             if score := score_of(forecast, candles, now):
                 state = changed[forecast.analyst] = self._states[forecast.analyst]
                 records.append(replace(forecast, score=state.admit(forecast, score)))
@@ -123,12 +124,8 @@ def _document_key(analyst: AnalystId) -> str:
     return f"trust/{analyst}"
 
 
-def _ripe(queue: list[tuple[Millis, Forecast]], time: Millis) -> list[tuple[Millis, Forecast]]:
-    return queue[: bisect_right(queue, time, key=_expiry)]
-
-
 def _reach(candles: Candles, now: Millis) -> Millis:
     """When the newest candle that had closed by `now` closed."""
-    length, times = duration(candles.timeframe), candles.time.data
+    length, times = candles.tape.length, candles.tape.time
     count = bisect_right(times, now - length)
     return times[count - 1] + length if count else 0

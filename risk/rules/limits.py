@@ -1,7 +1,10 @@
 """Whether the market and the account can take another position, of any size."""
 
+from math import inf
+
 from domain.analysis.decision import Check
 from domain.time import DAY, duration
+from risk.clamp import clamp
 from risk.entry.case import Case
 
 MAINTENANCE_MARGIN = 0.025
@@ -30,7 +33,7 @@ def cooldown(case: Case) -> Check | None:
     left_at = case.account.last_exit.get(proposal.instrument.symbol)
     if left_at is None or not case.settings.breakers:
         return None
-    waited = max(proposal.now - left_at, 0) / duration(proposal.analyst.timeframe)
+    waited = clamp(proposal.now - left_at, 0, inf) / duration(proposal.analyst.timeframe)
     return Check("cooldown", waited >= limit, waited, limit)
 
 
