@@ -1,8 +1,10 @@
 import ipaddress
+import logging
 import os
 import sys
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -42,6 +44,21 @@ def _no_settings_from_the_machine(monkeypatch):
     for name in list(os.environ):
         if name.startswith("TRIBUNAL_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _logging_restored():
+    """Commands configure logging, which belongs to the whole process."""
+    root, before = logging.getLogger(), structlog.get_config()
+    handlers, level = root.handlers[:], root.level
+    yield
+    for handler in set(root.handlers) - set(handlers):
+        handler.close()
+    root.handlers = handlers
+    root.setLevel(level)
+    logging.getLogger("ccxt").setLevel(logging.NOTSET)
+    logging.captureWarnings(False)
+    structlog.configure(**before)
 
 
 @pytest.hookimpl(wrapper=True)
