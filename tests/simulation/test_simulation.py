@@ -90,6 +90,6 @@ def sell_the_owners_coins(patch):
 def test_a_deliberate_bug_is_caught(monkeypatch, bug, invariant):
     bug(monkeypatch)
 
-    faults = (fault or "" for _, fault, _ in simulate(range(200)))
+    faults = (fault or "" for _, fault, _ in simulate(range(40, 240)))
 
     assert any(fault.startswith(f"invariant {invariant} ") for fault in faults)
