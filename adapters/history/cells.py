@@ -1,9 +1,13 @@
 """The wanted cells of a table, out of Parquet, Feather, JSON or delimited text."""
 
 import csv
+import os
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO, StringIO
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 import msgspec
@@ -52,6 +56,18 @@ def _head(file: BinaryIO) -> str:
     return head.decode("utf-8-sig", errors="replace")
 
 
+@contextmanager
+def _panics_unprinted() -> Iterator[None]:
+    """Rust writes a panic straight to descriptor 2, before polars raises it as an exception."""
+    with os.fdopen(os.dup(2), "wb") as real, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(real.fileno(), 2)
+
+
+@_panics_unprinted()
 def _typed(table: pl.LazyFrame, kind: Kind) -> Cells:
     schema = table.collect_schema()
     _check_shape(table.select(pl.len()).collect().item(), len(schema))

@@ -2,6 +2,7 @@ import gzip
 import json
 import zipfile
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
 from io import BytesIO
 from zoneinfo import ZoneInfo
 
@@ -180,6 +181,20 @@ REFUSED = {
 def test_a_faulty_file_is_refused_with_its_row_and_cause(read, message):
     with pytest.raises(BadInput, match=rf"BTC \[1h\].csv.*{message}"):
         read(REFUSED[message])
+
+
+def test_corrupt_bytes_in_a_binary_file_get_one_message_and_print_no_panic(read, capfd):
+    whole = typed(partial(pl.DataFrame.write_ipc, compression="lz4"), AS_TIME)
+    panics = 0
+    for at in range(8, len(whole), 8):
+        try:
+            read(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        except BadInput as refusal:
+            fault = refusal.__context__ and refusal.__context__.__context__
+            panics += isinstance(fault, pl.exceptions.PanicException)
+
+    assert panics
+    assert capfd.readouterr().err == ""
 
 
 def test_a_missing_file_or_a_folder_is_refused(tmp_path):
