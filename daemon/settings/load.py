@@ -134,11 +134,20 @@ def _invalid(details: ErrorDetails, given: list[Given]) -> str:
     message = details["msg"].removeprefix("Value error, ").replace("Input should", "should")
     message = message.replace("Tuple", "the list").replace("tuple", "list")
     message = message.replace(" after validation", "").rstrip(".")
+    if _is_a_percentage(details, blamed):
+        message += ". Write a share as a fraction: 2% is 0.02"
     if details["type"] == "extra_forbidden":
         message = f"{details['loc'][-1]} is not a setting"
     return (
         ": ".join(filter(None, [*origins[-1:], blamed[0].key if blamed else place, message])) + "."
     )
+
+
+def _is_a_percentage(details: ErrorDetails, blamed: list[Given]) -> bool:
+    if details["type"] in ("float_parsing", "decimal_parsing"):
+        return any(str(item.value).endswith("%") for item in blamed)
+    bounds = details.get("ctx", {})
+    return bool(bounds.get("lt", bounds.get("le", 2)) <= 1)
 
 
 def _refusal(problems: list[str]) -> BadInput:

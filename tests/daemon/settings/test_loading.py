@@ -81,6 +81,23 @@ def test_a_mistake_is_named_with_its_line(old, new, message):
         from_file(CLEAN.replace(old, new))
 
 
+@pytest.mark.parametrize(
+    ("setting", "hinted"),
+    [
+        ("risk.max_drawdown=10", True),
+        ("risk.max_loss_at_stop=0.5%", True),
+        ("costs.fee=0.05%", True),
+        ("risk.leverage=50", False),
+        ("risk.max_drawdown=lots", False),
+    ],
+)
+def test_a_percentage_is_told_how_to_become_a_fraction(setting, hinted):
+    with pytest.raises(BadInput) as refusal:
+        load_settings(None, [setting])
+
+    assert ("2% is 0.02" in str(refusal.value)) == hinted
+
+
 def test_another_encoding_or_a_missing_file_is_named():
     with pytest.raises(BadInput, match="not UTF-8"):
         from_file(CLEAN.encode("utf-16"))
