@@ -30,9 +30,12 @@ class Part(NamedTuple):
 
 def print_parts(parts: Iterable[Part], *, err: bool = False) -> None:
     """Lines are folded only on a terminal, so that a pipe gets one row a line."""
-    terminal = (sys.stderr if err else sys.stdout).isatty()
-    width = min(shutil.get_terminal_size().columns, WIDEST) if terminal else sys.maxsize
-    typer.echo("\n\n".join("\n".join(_lines(part, width)) for part in parts), err=err)
+    typer.echo("\n\n".join("\n".join(_lines(part, _width(err))) for part in parts), err=err)
+
+
+def print_hanging(lead: str, indent: int, text: str, *, err: bool = False) -> None:
+    """The text is folded beside `lead`, which may be styled and is `indent` wide."""
+    typer.echo(lead + ("\n" + " " * indent).join(_fold(text, _width(err) - indent)), err=err)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> None:
@@ -41,6 +44,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: r
     layout = "  ".join(f"{{:{'>' if n in numeric else '<'}{w}}}" for n, w in enumerate(widths))
     head, *body = (layout.format(*row).rstrip() for row in table)
     typer.echo("\n".join([typer.style(head, bold=True), *body]))
+
+
+def _width(err: bool) -> int:
+    terminal = (sys.stderr if err else sys.stdout).isatty()
+    return min(shutil.get_terminal_size().columns, WIDEST) if terminal else sys.maxsize
 
 
 def _lines(part: Part, width: int) -> Iterable[str]:

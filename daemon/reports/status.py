@@ -13,8 +13,7 @@ from domain.time import DAY
 
 def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]:
     """`state` is `running`, `stopped` or `not answering`."""
-    market = "a simulated market" if overview.simulated else overview.exchange
-    yield Part(f"{account.capitalize()} account on {market}: {state}", list(_rows(overview, state)))
+    yield Part(f"{describe_account(overview, account)}: {state}", list(_rows(overview, state)))
     positions = [
         Row(t.id, f"{describe_trade(t)}; invalid beyond {number(t.plan.invalidation)}")
         for t in overview.positions
@@ -25,6 +24,14 @@ def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]
         yield Part("Open positions", positions, "" if guarded else unattended)
     if rows := list(troubles(overview)):
         yield Part("Needs attention", rows)
+
+
+def describe_account(overview: Overview, account: str) -> str:
+    """A replay's candles may be real or made up, so nothing is said of that."""
+    if overview.exchange == "replay":
+        return "Replay of candle files"
+    market = "a simulated market" if overview.simulated else overview.exchange
+    return f"{account.capitalize()} account on {market}"
 
 
 def entries_state(overview: Overview) -> str:

@@ -51,7 +51,7 @@ def _account(summary: Summary) -> Iterator[Row]:
     yield Row(
         "Net profit",
         f"{signed(summary.net_pnl)} on {money(summary.capital)} "
-        f"({summary.net_pnl / summary.capital:+z.2%}), {signed(summary.net_r)} R",
+        f"({summary.net_pnl / summary.capital:+.2%}), {signed(summary.net_r)} R",
     )
     yield Row("After paying", f"{money(summary.fees)} in fees, {money(summary.funding)} in funding")
     if summary.model_cost:

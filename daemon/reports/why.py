@@ -14,6 +14,7 @@ from daemon.reports.wording import (
     percent,
     signed,
     span,
+    worth,
 )
 from domain.analysis.decision import Check, Decision, Dossier, Odds
 from domain.analysis.forecast import Forecast
@@ -122,7 +123,7 @@ def arithmetic_rows(odds: Odds) -> list[Row]:
         Row(
             "Expected value",
             f"{used} × {target} − {percent(1 - odds.probability)} × {stop} − {costs} = {value}, "
-            f"or {signed(odds.expected_value / odds.stop_distance)} R",
+            f"or {worth(odds)}",
         ),
     ]
 

@@ -1,10 +1,12 @@
 """Numbers, times, decisions and trades in a few words. Every string is plain text."""
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 from daemon.logs.redaction import printable
-from domain.analysis.decision import Check, Decision, Outcome
+from domain.analysis.decision import Check, Decision, Odds, Outcome
 from domain.money import plain
 from domain.time import DAY, HOUR, MINUTE, SECOND, Millis, to_datetime
 from domain.trading.account import Mode
@@ -74,12 +76,41 @@ def ending(reason: str) -> str:
     return _EXITS.get(reason, f"closed ({reason})" if reason else "closed")
 
 
+def _in(unit: str, scale: int = 1) -> Callable[[float], str]:
+    return lambda value: number(value * scale, 3) + unit
+
+
+def _candles(value: float) -> str:
+    return f"{number(value, 3)} candle{'' if value == 1 else 's'}"
+
+
+_AMOUNTS = "kelly loss_at_stop notional leverage buying_power open_risk side_risk min_size"
+_MEASURES: dict[str, Callable[[float], str]] = {
+    "stale": lambda seconds: f"{seconds:,.0f} s",
+    "drift": _in(" ATR"),
+    "retreat": _in("%", 100),
+    "unproven": _in("%", 100),
+    "spread": _in("%", 100),
+    "min_rr": _in(" to 1"),
+    "cooldown": _candles,
+    "liquidation": _in("×"),
+    "depth": lambda coins: f"{number(coins, 6)} coins",
+} | dict.fromkeys(_AMOUNTS.split(), money)
+
+
 def describe_check(check: Check) -> str:
     """Its numbers and its note. A rule that is a plain yes or no has only the note."""
     if (check.observed, check.limit) == (not check.allowed, 0) and check.rule != "ev":
         return check.note
-    numbers = f"{number(check.observed, 6)} against {number(check.limit, 6)}"
+    measure = _MEASURES.get(check.rule, partial(number, digits=6))
+    numbers = f"{measure(check.observed)} against {measure(check.limit)}"
     return f"{numbers}; {check.note}" if check.note else numbers
+
+
+def worth(odds: Odds) -> str:
+    """The expected value in R. Its sign decides, so it is not rounded away to +0.00."""
+    value = odds.expected_value / odds.stop_distance
+    return f"{value:+.{2 if abs(value) >= 0.005 else 4}f} R"
 
 
 def describe_outcome(decision: Decision) -> str:
@@ -88,13 +119,9 @@ def describe_outcome(decision: Decision) -> str:
     match decision.outcome:
         case Outcome.APPROVED | Outcome.AWAITING:
             word = "approved" if decision.outcome is Outcome.APPROVED else "awaits your approval"
-            worth = (
-                odds and f", worth {odds.expected_value / odds.stop_distance:+.2f} R after costs"
-            )
-            return word + (worth or "")
+            return f"{word}, worth {worth(odds)} after costs" if odds else word
         case Outcome.REFUSED if decision.rule == "ev" and odds:
-            worth = f"{odds.expected_value / odds.stop_distance:+.2f} R"
-            return f"refused by ev: believed at {odds.probability:.0%}, it is worth {worth}"
+            return f"refused by ev: believed at {odds.probability:.0%}, it is worth {worth(odds)}"
         case Outcome.REFUSED:
             check = next((c for c in decision.checks if c.rule == decision.rule), None)
             why = describe_check(check) if check else decision.detail
