@@ -1,6 +1,8 @@
 """`tribunal demo`: the daemon on a simulated market."""
 
+import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,7 @@ def demo(
         bool, typer.Option("--headless", help="No dashboard and no charts, at full speed.")
     ] = False,
     as_json: Json = False,
-    seed: Annotated[int, typer.Option(min=0, help="Another simulated market.")] = 1,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Another simulated market.")] = 1,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the state here, for `why`.")
     ] = None,
@@ -52,10 +54,11 @@ def demo(
             typer.echo()
             print_summary(summary, "Simulated account")
             if keep:
-                demo.narrator.say(f"\nTry: tribunal why --set state_dir={keep}")
+                demo.narrator.say(f"\nTry: tribunal why --set {shlex.quote(f'state_dir={keep}')}")
             if demo.url and sys.stdout.isatty():
                 demo.narrator.say(f"\nThe dashboard stays at {demo.url} until Ctrl-C.")
-                await asyncio.Event().wait()
+                with suppress(asyncio.CancelledError):  # Ctrl-C is the proper end here.
+                    await asyncio.Event().wait()
 
     with TemporaryDirectory(prefix="tribunal-demo-") as scratch:
         asyncio.run(show(keep.absolute() if keep else Path(scratch)))

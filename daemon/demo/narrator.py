@@ -2,6 +2,8 @@
 
 import typer
 
+from daemon.demo.market import SYMBOL
+from daemon.reports.layout import print_hanging
 from daemon.reports.wording import describe_decision, describe_trade, moment
 from domain.analysis.decision import Decision, Outcome
 from domain.records import Notice, Record, TrustPoint
@@ -9,6 +11,7 @@ from domain.time import Clock
 from domain.trading.trade import Trade
 
 _TRUST_STEP = 0.1
+_LEAD_WIDTH = len("2025-01-31 14:00  refuse  ")
 
 
 class Narrator:
@@ -51,4 +54,5 @@ class Narrator:
 
     def _line(self, label: str, colour: str, text: str) -> None:
         styled = typer.style(f"{label:<6}", fg=colour, bold=True)
-        typer.echo(f"{moment(self._clock())}  {styled}  {text}", err=self._err)
+        lead = f"{moment(self._clock())}  {styled}  "
+        print_hanging(lead, _LEAD_WIDTH, text.removeprefix(f"{SYMBOL} "), err=self._err)

@@ -15,10 +15,13 @@ from daemon.runtime.trader import Trader
 from daemon.settings.root import Settings
 from daemon.settings.sections import MarketSettings
 from daemon.state import open_store
-from domain.time import HOUR
+from domain.time import DAY, HOUR
 from risk.summary import Summary, summarise
 from strategies.baseline import Baseline
 from strategies.evidence.gather import warm_up
+
+_LINK_EVERY = 7 * DAY
+"""The story scrolls the dashboard's link off the screen in about this long."""
 
 
 class Demo(AsyncExitStack):
@@ -58,6 +61,8 @@ class Demo(AsyncExitStack):
         for market.now in range(OPENS, ENDS + 1, STEP):
             if market.now == TURNS:
                 say("The trends turn into whipsaws. The analyst's claims stay the same.")
+            if self.url and market.now > OPENS and (market.now - OPENS) % _LINK_EVERY == 0:
+                say(f"Dashboard: {self.url}")
             await _step(trader, market)
         trader.tick()
         engine = trader.engine
