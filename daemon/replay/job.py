@@ -16,6 +16,7 @@ from daemon.replay.market import History
 from daemon.replay.rehearsal import Approve, Patience, memory_warnings, quote, rehearse
 from daemon.replay.run import MODEL_WARM_UP, Replay, ReplayResult
 from daemon.reports.views import trade_view
+from daemon.reports.wording import count
 from daemon.settings.root import Settings
 from domain.analysis.brief import Figure
 from domain.analysis.decision import Decision, Outcome
@@ -98,6 +99,12 @@ def _caveats(histories: Sequence[History], start: Millis, end: Millis) -> Iterat
             yield f"{symbol} has no candles in this period."
             continue
         yield from (f"{symbol}: {note}." for note in irregularities(candles))
+        covered = int(history.candles.time[0]), history.candles.closed_at
+        if strays := sum(not covered[0] <= time <= covered[1] for time in history.verdicts or ()):
+            yield (
+                f"Left out {count(strays, 'verdict')} on {symbol}, dated outside its candles: "
+                f"{iso(covered[0])} to {iso(covered[1])}."
+            )
         first, last = int(candles.time[0]), candles.closed_at
         if not settled:
             yield f"No funding is charged on {symbol}: give its history with --funding."

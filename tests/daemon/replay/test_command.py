@@ -43,6 +43,14 @@ def test_the_trades_file_adds_up_to_the_summary(replay, name):
     assert "No funding is charged" in Path("out/report.html").read_text()
 
 
+def test_verdicts_beyond_the_candles_are_counted_and_those_beyond_the_period_are_not(replay):
+    short = printed("replay", saved(CANDLES[: ROWS[-1] - 1], "short.csv"), *replay[2:])
+    narrowed = printed(*replay, "--to", iso(MONDAY + DAY))
+
+    assert "Left out 1 verdict on short, dated outside its candles" in " ".join(short["warnings"])
+    assert "Left out" not in " ".join(narrowed["warnings"])
+
+
 def test_a_replay_with_no_trades_still_writes_their_columns(replay):
     printed(*replay, "--to", iso(MONDAY + DAY), "--trades", "trades.csv")
 
@@ -103,6 +111,8 @@ def test_a_kept_replay_can_be_asked_why_and_is_never_overwritten(replay):
     first = pl.read_parquet("trades.parquet")["id"][0]
 
     assert "approved" in tribunal("why", first, "--set", "state_dir=kept").stdout
+    for command in ("status", "report"):
+        assert tribunal(command, "--set", "state_dir=kept").stdout.startswith("Replay of candle")
     assert "already exists" in refusal(*replay, "--keep", "kept")
     assert not Path("state").exists()
 
