@@ -63,7 +63,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
+    rich_markup_mode=None,  # Its Rich help prints `<bool>` after flags, which take no value.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 

@@ -41,10 +41,15 @@ def evaluate(
     moments: Annotated[
         int | None,
         typer.Option(
-            min=1, max=1_000_000, help="How many. Default: 200 with a model, else 10,000."
+            metavar="N",
+            min=1,
+            max=1_000_000,
+            help="How many. Default: 200 with a model, else 10,000.",
         ),
     ] = None,
-    concurrency: Annotated[int, typer.Option(min=1, max=64, help="Debates at once.")] = 4,
+    concurrency: Annotated[
+        int, typer.Option(metavar="N", min=1, max=64, help="Debates at once.")
+    ] = 4,
     funding: past.Funding = None,
     fear_greed: past.FearGreed = None,
     start: past.Start = None,
@@ -57,8 +62,9 @@ def evaluate(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Compare analysts on the same moments, against always-long, random and the baseline.
+    """Compare analysts on the same past moments.
 
+    Always-long, random sides and the baseline always take part.
     For instance `--vary model.name=A,B --vary debate.chart=true,false`.
     """
     import asyncio
@@ -118,14 +124,17 @@ def _models(config: Path | None, overrides: list[str], vary: list[str]) -> dict[
 def sweep(
     files: past.CandleFiles,
     vary: Vary = None,
-    splits: Annotated[int, typer.Option(min=1, max=100, help="Walk-forward splits.")] = 4,
+    splits: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100, help="Walk-forward splits.")
+    ] = 4,
     verdicts: past.Verdicts = None,
     funding: past.Funding = None,
     finer: past.Finer = None,
     start: past.Start = None,
     end: past.End = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, max=512, help="Local processes. Default: one a core.")
+        int | None,
+        typer.Option(metavar="N", min=1, max=512, help="Local processes. Default: one a core."),
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Use a Dask cluster: tcp://HOST:8786.")
@@ -136,8 +145,9 @@ def sweep(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Compare settings by walk-forward replays, and rank them on out-of-sample results.
+    """Compare settings by walk-forward replays.
 
+    They are ranked on out-of-sample results.
     For instance `--vary exits.mode=hard,soft --vary exits.trailing_atr=1,2,3`.
     """
     from msgspec.structs import asdict

@@ -66,7 +66,7 @@ def approve(
     overrides: Overrides = None,
     live: Live = False,
 ) -> None:
-    """Let an entry that awaits you go ahead, if the gate still agrees."""
+    """Let a waiting entry go ahead, if the gate still agrees."""
     _instruct("approve", decision, config, overrides, live)
 
 
@@ -95,7 +95,13 @@ def _instruct(
     elif verb == "flatten":
         _flatten_stopped(settings, mode)
     else:
-        raise TribunalError(f"No {account} daemon is running on {directory}. {other_account(mode)}")
+        flag = " --live" if live else ""
+        cure = f"`tribunal run{flag}` starts it"
+        if verb == "close":
+            cure += f", and `tribunal flatten{flag}` closes everything without it"
+        raise TribunalError(
+            f"No {account} daemon is running on {directory}. {cure}. {other_account(mode)}"
+        )
     if verb == "flatten" and not live and settings.directory("live").is_dir():
         typer.echo("The live account was not touched: that takes `flatten --live`.", err=True)
 

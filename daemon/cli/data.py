@@ -24,7 +24,7 @@ _CANDLES_BY_DEFAULT = 10_000
 def download(
     symbols: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SYMBOL]...", help="Like BTC/USDT:USDT. Default: market.symbols."),
+        typer.Argument(metavar="SYMBOL", help="Like BTC/USDT:USDT. Default: market.symbols."),
     ] = None,
     timeframe: Annotated[
         str | None, typer.Option(metavar="1h", help="Default: the style's.")
@@ -79,9 +79,10 @@ def convert(
 ) -> None:
     """Check a candle file and write it in the standard form: UTC, oldest first."""
     from adapters.history.candles import write_candles
-    from adapters.history.writing import check_table_name
+    from adapters.history.writing import check_outputs, check_table_name
 
     check_table_name(out)
+    check_outputs([out], [file])
     candles = load_candles(file, timezone)
     write_candles(candles, out)
     typer.echo(f"{out}: {_extent(candles)}")

@@ -14,7 +14,10 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 def doctor(
     config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
 ) -> None:
-    """Check settings, database, exchange, clock, feeds and model, and estimate the cost."""
+    """Check everything that a run needs, and estimate its cost.
+
+    That is the settings, database, exchange, clock, feeds and model.
+    """
     import asyncio
 
     from msgspec.structs import replace

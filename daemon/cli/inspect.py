@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
-from domain.errors import TribunalError, Unavailable
+from domain.errors import BadInput, TribunalError, Unavailable
 
 if TYPE_CHECKING:
     from adapters.store.queries import Queries
@@ -16,7 +16,8 @@ STATUS_SECONDS = 3
 app = typer.Typer()
 
 Symbol = Annotated[
-    str | None, typer.Option("--symbol", metavar="SYMBOL", help="Only this one, as BTC/USDT:USDT.")
+    str | None,
+    typer.Option("--symbol", metavar="SYMBOL", help="Only this one: BTC/USDT:USDT, or BTC."),
 ]
 
 
@@ -24,7 +25,7 @@ Symbol = Annotated[
 def status(
     config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
 ) -> None:
-    """Show whether the daemon runs, its equity, positions and health."""
+    """Show the daemon's state, equity, positions and health."""
     from daemon.control.client import ask
     from daemon.control.wire import Request
     from daemon.reports import views
@@ -59,7 +60,10 @@ def status(
 @app.command()
 def trades(
     limit: Annotated[
-        int, typer.Option("--limit", "-n", min=0, max=10**9, help="Closed trades shown; 0 for all.")
+        int,
+        typer.Option(
+            "--limit", "-n", metavar="N", min=0, max=10**9, help="Closed trades shown; 0 for all."
+        ),
     ] = 50,
     symbol: Symbol = None,
     config: Config = None,
@@ -75,6 +79,7 @@ def trades(
 
     settings, mode = load_settings(config, overrides), mode_of(live)
     with read_store(settings, mode) as store:
+        symbol = symbol and _in_full(symbol, store)
         held = [trade for trade in store.open_trades() if symbol in (None, trade.symbol)]
         closed = store.trades(limit + 1 if limit else None, symbol=symbol)
     shown = [*held, *closed[: limit or None]]
@@ -89,7 +94,7 @@ def trades(
 @app.command()
 def why(
     decision_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="An id, or its start. Default: the latest.")
+        str | None, typer.Argument(metavar="ID", help="An id, or its start. Default: the latest.")
     ] = None,
     symbol: Symbol = None,
     with_papers: Annotated[
@@ -100,7 +105,7 @@ def why(
     live: Live = False,
     as_json: Json = False,
 ) -> None:
-    """Explain a decision: the argument, the gate's arithmetic, each rule, and the outcome."""
+    """Explain a decision: argument, arithmetic, rules and outcome."""
     from msgspec.structs import asdict, replace
 
     from daemon.reports.layout import print_parts
@@ -111,6 +116,7 @@ def why(
 
     settings, mode = load_settings(config, overrides), mode_of(live)
     with read_store(settings, mode) as store:
+        symbol = symbol and _in_full(symbol, store)
         if decision_id:
             decision = store.decision(store.resolve(decision_id))
         else:
@@ -139,9 +145,10 @@ def why(
 def report(
     config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
 ) -> None:
-    """Show profit, refusals and the analyst's record, and whether there is evidence of an edge."""
+    """Show profit, refusals, the record, and any evidence of an edge."""
     from msgspec.structs import asdict
 
+    from daemon.reports.status import describe_account
     from daemon.reports.summary import print_summary
     from daemon.settings.load import load_settings
     from daemon.state import read_store
@@ -155,8 +162,22 @@ def report(
     if as_json:
         print_json({"mode": mode, "simulated": overview.simulated} | asdict(summary))
     else:
-        market = "a simulated market" if overview.simulated else overview.exchange
-        print_summary(summary, f"{settings.account(mode).capitalize()} account on {market}")
+        print_summary(summary, describe_account(overview, settings.account(mode)))
+
+
+def _in_full(typed: str, store: "Queries") -> str:
+    """The account's symbol that `typed` names, as `close` takes it: whole, by pair or by coin."""
+    from domain.status import OVERVIEW, Overview
+
+    overview, wanted = store.document(OVERVIEW, Overview), typed.strip().upper()
+    known = {trade.symbol for trade in (*store.open_trades(), *store.last_closed_trades())}
+    known.update(overview.symbols if overview else ())
+    named = [s for s in known if s.upper() == wanted] or [
+        s for s in known if s.upper().startswith((f"{wanted}/", f"{wanted}:"))
+    ]
+    if len(named) > 1:
+        raise BadInput(f"{typed} could be {' or '.join(sorted(named))}. Give it in full.")
+    return named[0] if named else typed
 
 
 def _last_overview(store: "Queries") -> "Overview":

@@ -33,6 +33,7 @@ def logs(
         typer.Option(
             "--limit",
             "-n",
+            metavar="N",
             min=0,
             max=10**9,
             help="Latest lines; 0 for all. Default: 200, or all since.",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 CandleFiles = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="Candles, a file a market. SYMBOL=FILE names one."),
+    typer.Argument(metavar="FILE", help="Candles, a file a market. SYMBOL=FILE names one."),
 ]
 Start = Annotated[
     str | None, typer.Option("--from", metavar="DATE", help="Start here, in UTC: 2024-01-31.")

@@ -46,7 +46,7 @@ def replay(
     overrides: Overrides = None,
     as_json: Json = False,
 ) -> None:
-    """Run the trading engine over past candles, with fees, slippage and funding."""
+    """Run the trading engine over past candles, with all costs."""
     import asyncio
 
     from adapters.history.series import read_fear_greed

@@ -43,5 +43,10 @@ def run(
 
         for decision in decisions:
             typer.echo(describe_decision(decision))
+        if not decisions:
+            typer.echo(
+                "Nothing new was decided: each candle is decided once. "
+                f"`tribunal why{' --live' * live}` shows the latest decision."
+            )
         if failed := [decision for decision in decisions if decision.outcome is Outcome.ERROR]:
             raise TribunalError(f"The cycle failed for {failed[0].symbol}: {failed[0].detail}")

@@ -16,7 +16,10 @@ app = typer.Typer()
 
 @app.command()
 def unit() -> None:
-    """Print the systemd unit for this install, to save as /etc/systemd/system/tribunal@.service."""
+    """Print the systemd unit for this install.
+
+    Save it as /etc/systemd/system/tribunal@.service.
+    """
     program = Path(sys.executable).with_name("tribunal")
     typer.echo(unit_text(program, _systemd_version()), nl=False)
     for path in (program, Path(sys.executable).resolve(), TEMPLATE):

@@ -83,3 +83,4 @@ def test_the_commands_download_and_convert(tmp_path, monkeypatch):
     assert fetched.stdout == f"data/binance-ETHUSDT-spot-4h.parquet: {extent}"
     assert converted.stdout == f"out.csv: {extent}"
     assert pl.read_csv("out.csv").columns == ["timestamp", "open", "high", "low", "close", "volume"]
+    assert "would be overwritten" in tribunal("data", "convert", "out.csv", "./out.csv").stderr

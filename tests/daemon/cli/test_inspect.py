@@ -107,6 +107,27 @@ def test_trades_lists_open_then_closed(store):
     assert last.split()[-6:] == ["2", "100", "106", "+11.79", "+1.47", "target"]
 
 
+def test_a_symbol_may_be_named_by_its_coin_unless_that_is_ambiguous(store):
+    def ids(symbol):
+        return [
+            trade["id"] for trade in json.loads(tribunal("trades", "--symbol", symbol, "--json"))
+        ]
+
+    assert (ids("btc"), ids("BTC/USDT"), ids("ETH"), ids("BT")) == (["aa1"], ["aa1"], ["cc3"], [])
+    assert "bb2" in tribunal("why", "--symbol", "btc")
+    store.commit([an_open_trade("dd4", "BTC/USDT")])
+    assert ids("BTC/USDT") == ["dd4"]
+    assert "BTC/USDT or BTC/USDT:USDT" in tribunal("trades", "--symbol", "BTC", status=2)
+
+
+@pytest.mark.parametrize(
+    ("words", "cure"),
+    [("resume", "`tribunal run`"), ("close BTC --live", "`tribunal flatten --live`")],
+)
+def test_a_command_for_a_stopped_daemon_says_what_works_instead(words, cure):
+    assert cure in tribunal(*words.split(), status=1)
+
+
 def test_why_shows_the_arithmetic_the_orders_and_the_outcome(store):
     text = tribunal("why", "aa", "--papers")
 

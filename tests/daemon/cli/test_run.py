@@ -91,6 +91,13 @@ def test_with_no_model_the_baseline_runs_and_the_logs_say_so(sim):
     assert "no model is named, so the baseline analyst runs" in result.stderr
 
 
+def test_a_second_cycle_on_one_candle_says_why_it_decides_nothing(sim):
+    first, second = (tribunal("run", "--once", "--set", "market.timeframe=4h") for _ in range(2))
+
+    assert "claiming" in first.stdout
+    assert (second.exit_code, "each candle is decided once" in second.stdout) == (0, True)
+
+
 def test_the_baseline_never_stands_in_for_a_model_that_failed(sim, model):
     model.script = ["gibberish"] * 9
 
