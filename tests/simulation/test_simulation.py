@@ -11,6 +11,12 @@ def test_the_invariants_hold_through_seeded_faults():
     assert [(seed, fault) for seed, fault, _ in simulate(range(20)) if fault] == []
 
 
+def test_a_sale_by_hand_is_found_though_a_lagging_list_still_showed_the_stop():
+    [(_, fault, happened)] = simulate([1264])
+
+    assert (fault, happened["closed by external"]) == (None, 1)
+
+
 def test_a_run_replays_exactly_from_its_seed():
     def events():
         heard = []

@@ -41,6 +41,7 @@ class Post:
         self.buying_power = ZERO
         self._account = account
         self._random_hex = random_hex
+        self._patience = patience
         self._absences = Absences(patience)
         self._protection = Protection(halts)
         self._mismatch = Mismatch(symbol, halts)
@@ -140,6 +141,8 @@ class Post:
             self._read(request, statement, now, out)
             self._advance(now, out)
         self._looks.answered(self.reconciled and self.settled, now)
+        if self._doubt_until and self._doubt_until > now:
+            self._looks.due = self._doubt_until  # No stop is placed until that look is answered.
 
     def accept_venue(self, now: Millis, out: Outbox) -> None:
         """The owner has looked at a mismatch, and says that the venue is right."""
@@ -184,7 +187,7 @@ class Post:
             self._touch(trade, out)
         self._looks.confirmed_revision = self._looks.revision
         if any(o.purpose is Purpose.STOP and o.status is Status.OPEN for o in trade.orders):
-            self._guarded_at = asked_at
+            self._guarded_at = asked_at - self._patience  # The list may have been that far behind.
         self._mismatch.note(trade, statement.position, unexplained, now, out)
         if self._mismatch.since is None and _over(trade):
             self.owner_is_trading = bool(statement.position or statement.foreign_orders)
