@@ -78,6 +78,8 @@ def _typed(table: pl.LazyFrame, kind: Kind) -> Cells:
 
 def _json(data: bytes, kind: Kind) -> Cells:
     """A list of arrays or of objects, bare or under `data`, is delimited text in other clothes."""
+    # Decoding tiny rows takes twenty times their size. A reply has a few brackets of its own.
+    _check_shape(max(data.count(b"["), data.count(b"{")) - 10, 0)
     try:
         found = msgspec.json.decode(data, type=list[msgspec.Raw] | _Reply)
         rows = found.data if isinstance(found, _Reply) else found

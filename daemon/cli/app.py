@@ -34,6 +34,9 @@ class Commands(TyperGroup):
         try:
             result = super().invoke(ctx)
             sys.stdout.flush()  # Here, Typer still ends quietly on a broken pipe.
+        except MemoryError:
+            typer.echo("Error: Out of memory. Allow it more, or give it smaller files.", err=True)
+            raise typer.Exit(1) from None
         except (TribunalError, OSError, ExceptionGroup) as error:
             cause = _first(error)
             if isinstance(cause, BrokenPipeError):

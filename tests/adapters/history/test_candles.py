@@ -219,6 +219,8 @@ def test_sizes_past_the_limits_are_refused_packed_or_not(tmp_path, read, monkeyp
     for form in ("seconds", "JSON arrays", "Feather in Tokyo"):
         with pytest.raises(BadInput, match="limit of 3 rows"):
             read(SAME[form])
+    with pytest.raises(BadInput, match="limit of 3 rows"):
+        read("[" + "[]," * 20 + "never decoded")
 
 
 def test_a_row_with_no_prices_is_reported_as_a_gap(read):

@@ -27,3 +27,11 @@ def test_a_missing_file_is_one_message(tmp_path):
     result = CliRunner().invoke(app, ["indicators", str(tmp_path / "absent.csv")])
     assert (result.exit_code, result.stdout) == (2, "")
     assert "absent.csv" in result.stderr
+
+
+def test_running_out_of_memory_gets_one_message(monkeypatch):
+    monkeypatch.setattr("adapters.history.candles.read_candles", lambda *_: bytes(1 << 60))
+
+    result = CliRunner().invoke(app, ["indicators", "any.csv"], catch_exceptions=False)
+
+    assert (result.exit_code, result.stderr[:20]) == (1, "Error: Out of memory")
