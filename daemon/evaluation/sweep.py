@@ -15,8 +15,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import islice
-from signal import SIG_IGN, SIGINT, signal
-from typing import NamedTuple
+from signal import SIG_BLOCK, SIG_SETMASK, SIGINT, pthread_sigmask
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -30,11 +30,23 @@ from domain.time import DAY, Millis, duration
 from risk.evaluation.walk_forward import Ranking, Run, Split, divide, rank, splits_of
 
 _CONNECT_SECONDS = 10
+_LOOK_SECONDS = 0.2
 
 
 class Workers(NamedTuple):
     executor: Executor
     threads: int
+
+
+class _DeafPool(ProcessPoolExecutor):
+    """Ctrl-C is the parent's to handle. `submit` starts the workers, which inherit its mask."""
+
+    def submit(self, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        before = pthread_sigmask(SIG_BLOCK, {SIGINT})
+        try:
+            return super().submit(job, *args, **kwargs)
+        finally:
+            pthread_sigmask(SIG_SETMASK, before)
 
 
 def sweep(
@@ -55,7 +67,8 @@ def sweep(
         # Only a few wait at a time, since each carries its candles.
         for index, (name, piece) in islice(waiting, 2 * workers.threads - len(running)):
             running[workers.executor.submit(_test, _without_secrets(grid[name]), *piece)] = index
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        # Ctrl-C cannot break an endless wait: polars' signal handler has system calls restarted.
+        for future in wait(running, _LOOK_SECONDS, FIRST_COMPLETED).done:
             done[running.pop(future)] = future.result()
     results: dict[str, list[Run]] = {name: [] for name in grid}
     for index, (name, _) in enumerate(jobs):
@@ -80,12 +93,14 @@ def plan_splits(
 
 @contextmanager
 def local_workers(count: int) -> Iterator[Workers]:
-    # Spawned, because polars' threads do not survive a fork. Ctrl-C is this process's to handle.
-    pool = ProcessPoolExecutor(
-        count, multiprocessing.get_context("spawn"), signal, (SIGINT, SIG_IGN)
-    )
+    # Spawned, because polars' threads do not survive a fork.
+    pool = _DeafPool(count, multiprocessing.get_context("spawn"))
     try:
         yield Workers(pool, count)
+    except KeyboardInterrupt:
+        for worker in multiprocessing.active_children():
+            worker.terminate()  # Its replay could take minutes, and nobody wants the result.
+        raise
     except BrokenProcessPool:
         raise Unavailable("A worker died, perhaps short of memory. Lower --workers.") from None
     finally:

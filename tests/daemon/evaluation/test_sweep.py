@@ -1,4 +1,7 @@
+import multiprocessing
+import os
 import pickle
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -104,3 +107,15 @@ def test_an_absent_scheduler_is_named(grid, monkeypatch):
 )
 def test_a_mistake_is_refused(words, message):
     assert message in refusal("sweep", saved(MARKETS["BTCUSDT"]), *words.split())
+
+
+def test_ctrl_c_reaches_no_worker_even_as_it_starts_and_waits_for_no_job():
+    with pytest.raises(KeyboardInterrupt), sweep.local_workers(1) as workers:  # noqa: PT012
+        first = workers.executor.submit(abs, -1)
+        [worker] = multiprocessing.active_children()
+        os.kill(worker.pid, signal.SIGINT)
+        assert first.result() == 1
+        workers.executor.submit(signal.pause)
+        raise KeyboardInterrupt
+
+    assert worker.exitcode == -signal.SIGTERM
