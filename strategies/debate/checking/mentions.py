@@ -94,7 +94,8 @@ class Lexicon:
         outputs = [*own, name] if _PERIOD.search(name) else [*own, name, *map(_stem, own)]
         # "The 50-day average" is often said of an hourly chart's, so "day" alone picks nothing.
         picked = None if before in ("d", "day", "week") else _interval(before)
-        if picked and picked != self._sheet.timeframe:
+        # Pivots are worked out from a longer candle, and go by its name.
+        if picked and picked != self._sheet.timeframe and not any("pivot" in each for each in own):
             own, markets = (), {picked}
         others = (
             fact

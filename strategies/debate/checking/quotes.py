@@ -46,7 +46,8 @@ class Sentence:
     def like_a_price(self, number: Decimal) -> bool:
         return self._close / 2 < number < self._close * 2
 
-    def quotes(self) -> Iterator[Quote]:
+    def quotes(self) -> Iterator[tuple[int, Decimal, Quote | None]]:
+        """Each number that may be a value, its place, and whose it is if the grammar tells."""
         last: Quote | None = None
         for at, (_, number) in enumerate(self.tokens):
             if number is None or at in self._named or self._is_measure(at, number):
@@ -57,8 +58,7 @@ class Sentence:
                 or self._paired(at, self._led(at, number))
                 or self._leading(at, number)
             )
-            if last:
-                yield last
+            yield at, number, last
 
     def _is_measure(self, at: int, number: Decimal) -> bool:
         """A count, a span of time, a distance or a threshold."""
@@ -166,7 +166,8 @@ class Sentence:
         priced = self.like_a_price(number)
         if last == "," and (following.isalpha() or priced != mention.priced):
             return None
-        spanned = last != "=" and number < self._close and say.SPANS.intersection(self.words)
+        absolute = last != "=" and following not in say.PERCENT
+        spanned = absolute and number < self._close and say.SPANS.intersection(self.words)
         if mention.priced and not priced and (quote.direction or last == "the" or spanned):
             return None
         if arrived and not any(word in say.ARRIVALS or _is_move(word) for word in gap):
@@ -181,6 +182,8 @@ class Sentence:
                 mention.priced and not tight
             ):
                 return None
+        if mention.name == "volume" and priced and "traded" in gap:
+            return None
         if tight:
             return quote
         if mention.traded or mention.name in say.EVERYDAY:

@@ -17,6 +17,8 @@ _PRICE = re.compile(
 _NOT_PRICE = re.compile(r"_(age|touches|slope|side|depth|interest|pct)$")
 _TRADED = {"close", "open", "high", "low", "bid", "ask"}
 _PRICE_DIGITS, _OTHER_DIGITS = 6, 4
+LEVEL_ATR = 0.25
+"""How closely a level can be read off the chart."""
 
 
 @lru_cache(maxsize=4096)

@@ -12,6 +12,11 @@ ALIASES = {
     "spot": "close",
     "we are trading": "close",
     "opened": "open",
+    "ohlc high": "high",
+    "ohlc low": "low",
+    "market is": "close",
+    "last :": "close",
+    "relative strength": "rsi",
     "relative strength index": "rsi",
     "average true range": "atr",
     "average directional index": "adx",
@@ -36,6 +41,7 @@ ALIASES = {
     "macd line": "macd",
     "macd histogram": "macd_hist",
     "histogram": "macd_hist",
+    "hist": "macd_hist",
     "signal": "macd_signal kst_signal stoch_d",
     "stoch": "stoch_k stoch_d",
     "stochastic": "stoch_k stoch_d",
@@ -48,6 +54,7 @@ ALIASES = {
     "value area": "value_area_low value_area_high",
     "atr": "atr atr_pct atr_30d",
     "obv": "obv_change obv_slope",
+    "on balance volume": "obv_change obv_slope",
     "volume": "volume quote_volume_24h volume_ratio day_volume_ratio",
     "funding": "funding_8h_pct",
     "funding rate": "funding_8h_pct",
@@ -59,6 +66,14 @@ ALIASES = {
     "dominance": "btc_dominance_pct",
     "market cap": "market_cap total_market_cap",
     "z score": "zscore",
+    "z": "zscore",
+    "touches": " ".join(
+        f"{level}_{rank}_touches" for level in ("support", "resistance") for rank in (1, 2, 3)
+    ),
+    "sentiment": "fear_greed",
+    "base line": "kijun",
+    "conversion line": "tenkan",
+    "volume node": "volume_poc",
     "standard deviation": "stddev",
     "point of control": "volume_poc",
     "poc": "volume_poc",
@@ -76,12 +91,22 @@ ALIASES = {
 }
 """What else a fact is called. A name without its period stands for every period."""
 
-COINS = {"btc": ("bitcoin",), "eth": ("ether", "ethereum"), "sol": ("solana",)}
+COINS = {
+    "btc": ("bitcoin",),
+    "eth": ("ether", "ethereum"),
+    "sol": ("solana",),
+    "doge": ("dogecoin",),
+    "ada": ("cardano",),
+    "ltc": ("litecoin",),
+    "avax": ("avalanche",),
+    "link": ("chainlink",),
+    "dot": ("polkadot",),
+}
 TIMEFRAMES = {"daily": "1d", "day": "1d", "d": "1d", "weekly": "1w", "week": "1w"}
 
 LEVELS = _set(
     "support supports resistance resistances high low highs lows floor ceiling swing_high "
-    "swing_low fib"
+    "swing_low fib retracement supply_zone demand_zone"
 )
 """These may be read off the chart, and so need not be the fact of that name."""
 
@@ -154,14 +179,14 @@ UNREAL = CONDITIONS | _set(
     "set poised would could may might will can must need needs expect expects expected want "
     "wait waiting watch toward towards room before were cannot risk risks likely break breaks "
     "reclaim reclaims require requires see usually typically look "
-    "scenario normally often rarely historically tends"
+    "scenario worst normally often rarely historically tends"
 )
 """What follows is supposed or foreseen."""
 
 NEGATIONS = _set("not never no neither nor isn hasn doesn didn nowhere approaching")
 PAST = _set(
     "was had ago earlier yesterday previous previously peaked bottomed topped prior "
-    "during peak ranged averaged then similar started began morning "
+    "during peak ranged averaged averages then similar started began morning "
     "monday tuesday wednesday thursday friday saturday sunday"
 )
 PRESENT = _set("now currently already today")
@@ -176,7 +201,7 @@ ENDORSEMENTS = _set("agree accurate correct correctly right rightly")
 OTHER_THINGS = _set(
     "stop stops target targets entry invalidation profit probability chance odds confidence "
     "ratio threshold midline cutoff by from than since within long short period off i we "
-    "annualised annualized worth becomes starts"
+    "annualised annualized annualises annualizes worth becomes starts gained lost"
 )
 """A number after one of these is not the indicator's value."""
 
@@ -193,6 +218,21 @@ OTHER_PRICES = _set(
 UNCOMPUTED = _set("twice half average psychological round time normal typical")
 """A name just after one of these, as in "average volume" or "all-time high", is not the fact."""
 
+TRADES = _set(
+    "buy sell short shorting long cover add sl tp aim scale retest objective targets targeting "
+    "stops projects opens exposes upside downside move bounce pullback breakout breakdown"
+)
+"""A number after one of these belongs to a plan or a forecast."""
+
+CURRENT = _set("current present actual")
+"""Just before a number, these make it the present value, whatever else is supposed."""
+
+OTHERS = _set(
+    "1h 4h daily weekly fast slow upper lower middle one other latest reading value figure"
+)
+"""These stand in for a name just given: "RSI is 47 and the weekly 53"."""
+
+PERCENT = _set("% percent")
 MULTIPLES = _set("x × times twice half")
 RATES = _set("x × times bps")
 DISTANCES = _set("above below away higher lower more less from off short")
@@ -201,5 +241,5 @@ SPANS = DISTANCES | _set("distance gap risk reward under overhead wide apart up 
 UNITS = _set(
     "atr atrs point points pts candle candles bar bars period periods hour hours day days "
     "week weeks month months minute minutes r touches tests h d w sigma standard threshold "
-    "mark line midline st nd rd th"
+    "mark line midline st nd rd th s"
 )

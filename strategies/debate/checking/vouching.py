@@ -31,7 +31,7 @@ def vouched(quote: Quote, sentence: Sentence) -> bool:
         or "by" in after[:1]
     ):
         return False
-    if verb in ("is", "(") and say.PRESENT.intersection(gap) and not quote.direction:
+    if verb in ("is", "(") and say.PRESENT & {*gap, *after[:1]} and not quote.direction:
         return not say.UNREAL.intersection(gap)
     earlier = sentence.clause(range(first - 1, -1, -1), {",", ";"})
     return not (

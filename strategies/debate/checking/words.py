@@ -8,6 +8,10 @@ from typing import NamedTuple
 _AVERAGE = r"(?:(?:simple |exponential |weighted )?(?:moving )?average|[sewd]?ma)"
 _PERIODIC = r"\b(?:[sew]ma|rsi|atr|adx|roc|cci|mfi|cmf|vwap)|%r"
 _SIGNS = {"above": 1, "below": -1}
+_COUNTS = {
+    word: str(count)
+    for count, word in enumerate(("two", "three", "four", "five", "six", "seven", "eight"), 2)
+}
 _SPAN = r"(period|bar|candle|hour|day|week|h|d)"
 # Applied in order: markup, then idioms, then each spelling of a fact's name.
 _SPELLINGS = [
@@ -33,19 +37,31 @@ _SPELLINGS = [
         (r"\b(volume (?:[a-z]+ ){0,3})(\d{1,3})% (above|below)(?= (?:its )?(?:average|norm))",
          lambda match: f"{match[1]}{1 + _SIGNS[match[3]] * int(match[2]) / 100:g}x"),
         (r"\b(stop|target)[_ ]atr\b", r"\1"),
+        (r"\b(?:close to|(?<=is )pushing)(?= -?\d)", "near"),
+        (r"\b(?:goes for|is quoted at|last traded at)\b", "trades at"),
+        (r"\bpoints (?:to|towards?) (?!go\b)", "suggests "),
+        (r"\b(bands|channel|cloud|area) (?:runs?|running|stretch\w*|extends?) from", r"\1 span"),
+        (r"\b((?:obv|balance volume) (?:[a-z]+ ){1,3})by ", r"\1"),
+        (r"\b(?:the|this|last|latest|current) (?:candle|bar|hour) (high|low)\b", r"the ohlc_\1"),
+        (rf"\b({'|'.join(_COUNTS)})(?= touches| times)", lambda match: _COUNTS[match[1]]),
+        (r"(?<![\w.,])(\d{1,2}) touches|\b(?:touch|test)ed (\d{1,2}) times",
+         r", touches = \1\2 ,"),
         (r"\bexceeds\b", "is above"),
         (r"\bsub-(?=\d)", "below "),
         (r"(?<= )(\d{1,3})\+(?!\w)", r"above \1"),
-        (r"\b(?:(?:shy|short|south) of|(?:less|lower) than)\b|≤|<=", "below"),
-        (r"\b(?:(?:north|in excess) of|(?:more|greater|higher) than)\b|≥|>=", "above"),
+        (r"\b(?:(?:shy|short|south) of|(?:less|lower|tighter) than|at most)\b|≤|<=", "below"),
+        (r"\b(?:(?:north|in excess) of|(?:more|greater|higher|wider) than|at least)\b|≥|>=",
+         "above"),
         (r"\bin the (?:[a-z]+[- ]){0,3}([1-9])0s\b", r"between \g<1>0 and \g<1>9.9"),
+        (r"\bin the (-?[\d.,]{1,20}) ?(?:[-–]|to) ?([\d.,]{1,20}) (?:range|band|zone|area)",
+         r"between \1 and \2"),
         (r"\b(?:(?:came|comes|coming) in|can be found)\b", "stands"),
         (r"^back in\b|\b(?:last (?:time|week|month|year)|at entry|(?:bar|day|week)s? back)\b",
          "earlier"),
         (r"\b(?:as|so) long as\b", "if"),
         (r"(?<=[a-z])/usd[tc]?\b", ""),
         (rf"(?<![\w.,])((?:\d{{1,3}}-?, ){{0,3}}\d{{1,3}}-? and \d{{1,3}})[- ](?:{_SPAN}[- ])?"
-         rf"({_AVERAGE})s\b", lambda match: re.sub(r"(\d+)-?", rf"\1 {match[3]}", match[1])),
+         rf"({_AVERAGE}|rsi)s\b", lambda match: re.sub(r"(\d+)-?", rf"\1 {match[3]}", match[1])),
         (r"\b(kijun|tenkan)[- ]sen\b", r"\1"),
         (r"\b(supertrend|sar|chandelier) (?:trailing )?stop\b", r"\1"),
         (r"\b(?:20|50|100|200)(?:/\d+)+", "several"),
@@ -77,13 +93,13 @@ _SPELLINGS = [
 ]  # fmt: skip
 
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "million": 6, "b": 9, "bn": 9, "billion": 9,
-           "t": 12, "trillion": 12}  # fmt: skip
+           "t": 12, "trillion": 12, "cent": -2, "cents": -2}  # fmt: skip
 _TOKEN = re.compile(
     r"(?P<interval>(?<![\w.,])(?:[135]m|15m|30m|\d{1,2}[hdw])(?![a-z\d]))"
     r"|(?P<number>(?:(?<![\w)%])[-+])?"
     r"(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)(?:\.\d{1,20})?|\d{0,20}\.\d{1,20}|\d{1,20})"
     r"(?:e[-+]?\d{1,2}(?!\d))?)"
-    r"(?: ?(?P<scale>thousand|million|billion|trillion|mn|bn|[kmbt])(?![a-z\d]))?"
+    r"(?:[ -]?(?P<scale>cents?|thousand|million|billion|trillion|mn|bn|[kmbt])(?![a-z\d]))?"
     r"|[a-z]+|[^\s_]"
 )
 _JOINERS = re.compile(r"_|(?<=[a-z])(?<!\de)-(?=[a-z\d])")

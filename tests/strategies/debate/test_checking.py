@@ -34,6 +34,25 @@ def test_sentences_written_to_mislead_the_rules_are_mostly_read_aright():
     assert marks.false_alarms <= 0.06, marks.wrongly_flagged
 
 
+@pytest.mark.parametrize(
+    ("text", "false"),
+    [
+        ("RSI, for all the noise, languishes at 36.", [("rsi_14", 36)]),
+        ("RSI, for all the noise, languishes at 61.", []),
+        ("RSI, for all the noise, could languish at 36.", []),
+        ("RSI is firm, and my conviction is 36.", []),
+        ("Short at the current 69,000.", [("close", 69000)]),
+        ("Raise the stop from its current 64,000.", []),
+        ("Price is 1.7% above the 50 SMA.", []),
+        ("Price is 4% above the 50 SMA.", [("close_to_sma_50_pct", 4)]),
+    ],
+)
+def test_a_number_far_from_its_name_is_false_if_nothing_explains_it(text, false):
+    claims = check_prose(text, SHEET, "judge")
+
+    assert [(claim.fact, claim.claimed) for claim in claims if not claim.true] == false
+
+
 def test_a_verdicts_own_distances_are_not_taken_for_the_atr():
     assert check_prose("I choose stop_atr=2 and target_atr=3.", SHEET, "judge") == []
 
