@@ -1,5 +1,6 @@
 """What `replay`, `evaluate`, `sweep` and `data download` share."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -68,7 +69,12 @@ def approve(quotes: list["Quote"], yes: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise BadInput("That is more than a day's budget. Ask about less, or accept it with --yes.")
-    typer.confirm("That is more than a day's budget. Go on?", abort=True, err=True)
+    # The event loop's own handler would put Ctrl-C off until the question is answered.
+    loops = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        typer.confirm("That is more than a day's budget. Go on?", abort=True, err=True)
+    finally:
+        signal.signal(signal.SIGINT, loops)
 
 
 @contextmanager
