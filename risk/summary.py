@@ -104,6 +104,8 @@ def edge_sentence(standing: Standing) -> str:
         f"after overlap and fading, {standing.scored:,} scored forecasts leave "
         f"{standing.evidence:,.0f} independent calls to enter"
     )
+    if standing.evidence < 1.5:
+        return "There is no evidence of an edge yet: too few calls to enter have been scored."
     if standing.proven:
         return f"There is evidence of an edge, before costs: {record}, too good for luck."
     if standing.evidence < PROOF_FORECASTS:

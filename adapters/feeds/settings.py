@@ -56,11 +56,11 @@ class FeedSettings(Section):
     reddit: tuple[Address, ...] = Field(default=(), max_length=10)
     """Atom feeds of posts, such as https://www.reddit.com/r/CryptoCurrency/new/.rss."""
 
-    fear_greed_url: Switchable = "https://api.alternative.me"
+    fear_greed_url: Switchable = "https://api.alternative.me/"
     """Alternative.me's API, for the Fear & Greed index. "" turns it off."""
 
     coingecko_url: Switchable = "https://api.coingecko.com/api/v3"
     """CoinGecko's API, for market capitalisation and dominance. "" turns it off."""
 
-    defillama_url: Switchable = "https://api.llama.fi"
+    defillama_url: Switchable = "https://api.llama.fi/"
     """DefiLlama's API, for the value locked on each chain. "" turns it off."""

@@ -208,7 +208,7 @@ class Engine:
                     self.posts[trade.symbol].adjust(Adjustment("flatten", ZERO), now, out)
                 closing = ", ".join(trade.symbol for trade in trades)
                 opening = f"Closing {closing}." if trades else "No position is open."
-                return True, f"{opening} Entries are paused until `tribunal resume`."
+                return True, f"{opening} Entries are paused until you resume them."
             case "approve":
                 return self._approve(event, out)
 

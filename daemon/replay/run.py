@@ -1,5 +1,6 @@
 """Drives the engine through history, stopping only where something can happen."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from heapq import merge
@@ -155,6 +156,7 @@ class Replay:
             if done % every == 0:
                 progress(done, total)
                 self._ledger.flush()
+                await asyncio.sleep(0)  # Nothing else here waits, so Ctrl-C would not be heard.
             if self._next_poll <= now:
                 await self._poll_until(now)
             self.market.now = now
@@ -232,7 +234,7 @@ class Replay:
         ledger.close(account, tuple(self._lanes), standings, end)
         trades = [trade for trade in ledger.trades.values() if trade.fills]
         unmatched = sum(lane.unmatched for lane in lanes)
-        note = f"{unmatched:,} verdicts were left out: no candle closes at their time."
+        note = f"Verdicts left out, as no candle closes at their time: {unmatched:,}."
         return ReplayResult(
             summarise(account, standings, trades, ledger.traded_forecasts),
             account,

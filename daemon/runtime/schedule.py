@@ -1,7 +1,8 @@
 """When things happen on the wall clock."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -30,12 +31,18 @@ def scheduled(trader: Trader) -> Iterator[None]:
     closes = every(duration(policy.style.timeframe), origin(policy.style.timeframe))
     now = to_datetime(trader.parts.clock())
     for symbol in policy.symbols:
-        scheduler.add_job(trader.cycle, closes, [symbol], next_run_time=now)
+        scheduler.add_job(_job, closes, [trader.cycle, symbol], next_run_time=now)
     for symbol in trader.engine.posts:
-        scheduler.add_job(trader.poll, every(trader.parts.poll_interval), [symbol])
-    scheduler.add_job(trader.score_leftovers, every(HOUR), next_run_time=now)
+        scheduler.add_job(_job, every(trader.parts.poll_interval), [trader.poll, symbol])
+    scheduler.add_job(_job, every(HOUR), [trader.score_leftovers], next_run_time=now)
     scheduler.start()
     try:
         yield
     finally:
         scheduler.shutdown(wait=False)
+
+
+async def _job(work: Callable[..., Awaitable[None]], *arguments: str) -> None:
+    """APScheduler would log a job that is cancelled at shutdown as a failure."""
+    with suppress(asyncio.CancelledError):
+        await work(*arguments)

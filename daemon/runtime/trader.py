@@ -96,7 +96,8 @@ class Trader:
         if blind and now - self._hurried_at >= _POLL_WITHOUT_STREAM:
             # Statements are read in turn, so a queue of them would delay the one that matters.
             self._poll_positions({s for s, poll in self._hurried.items() if not poll.done()})
-        if self._overview_is_old and not self.fault.done():
+        # With no symbols it only sees to exits, and the daemon's own overview must stay.
+        if self._overview_is_old and self.engine.policy.symbols and not self.fault.done():
             self._overview_is_old = False
             self._desk.save([Document(OVERVIEW, self.overview())])
 

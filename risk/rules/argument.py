@@ -16,7 +16,7 @@ def false_claims(verdict: Verdict) -> list[Claim]:
 
 
 def stale(case: Case) -> Check:
-    """The latest closed candle must be in, and the quote recent (ages in seconds)."""
+    """The latest closed candle must be in, and the quote recent."""
     asked = case.proposal
     return staleness(asked.candle_close, asked.analyst.timeframe, asked.book.time, asked.now)
 
@@ -48,7 +48,7 @@ def spot_short(case: Case) -> Check | None:
 
 
 def drift(case: Case) -> Check:
-    """The price must still be near the close that the analyst saw (distance in ATR)."""
+    """The price must still be near the close that the analyst saw."""
     reading, limit = case.proposal.reading, case.settings.max_drift_atr
     moved = abs(case.bracket.entry - reading.close) / reading.atr
     return Check("drift", moved <= limit, moved, limit)

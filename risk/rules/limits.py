@@ -14,7 +14,7 @@ LIQUIDATION_CLEARANCE = 2.0
 
 
 def spread(case: Case) -> Check:
-    """The spread must be narrow (as a fraction of the price)."""
+    """The spread must be narrow."""
     observed, limit = case.proposal.book.spread, case.settings.max_spread
     if observed < 0:
         return Check("spread", False, observed, 0, "the book is crossed")
@@ -28,7 +28,7 @@ def positions(case: Case) -> Check:
 
 
 def cooldown(case: Case) -> Check | None:
-    """Some time must pass between leaving a symbol and entering it again (in candles)."""
+    """Some time must pass between leaving a symbol and entering it again."""
     proposal, limit = case.proposal, case.settings.cooldown_candles
     left_at = case.account.last_exit.get(proposal.instrument.symbol)
     if left_at is None or not case.settings.breakers:

@@ -23,7 +23,7 @@ def min_rr(case: Case) -> Check:
 
 
 def unproven(case: Case) -> Check | None:
-    """Real money waits for a record that shows an edge without the prior's help (1 is there)."""
+    """Real money waits for a record that shows an edge without the prior's help."""
     if not case.proof_required:
         return None
     return Check("unproven", case.credit.proven, case.credit.progress, 1)

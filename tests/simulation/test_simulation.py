@@ -17,6 +17,12 @@ def test_a_sale_by_hand_is_found_though_a_lagging_list_still_showed_the_stop():
     assert (fault, happened["closed by external"]) == (None, 1)
 
 
+def test_after_an_outage_an_exit_spares_what_the_owner_added_while_our_stop_filled():
+    [(_, fault, happened)] = simulate([3150])
+
+    assert (fault, bool(happened["owner_adds"] and happened["outage"])) == (None, True)
+
+
 def test_a_run_replays_exactly_from_its_seed():
     def events():
         heard = []

@@ -81,7 +81,8 @@ class Executor:
         plan = self._trade.plan
         self._place(self._order(Purpose.ENTRY, plan.quantity, plan.limit))
 
-    def converge(self, size: Decimal) -> None:
+    def converge(self, size: Decimal, blind: bool) -> None:
+        """`blind`: the venue could not be read at the last attempt."""
         trade = self._trade
         for entry in working(trade, Purpose.ENTRY):
             if self._now - entry.sent_at >= _ENTRY_LIFETIME:
@@ -95,6 +96,9 @@ class Executor:
         elif trade.instrument.spot or (trade.foreign_fills and _shared(trade)):
             if not exiting:
                 self._converge_singly(size, resting, extra if exit_due else ZERO)
+        elif exit_due and blind and any(order.status is Status.OPEN for order in resting):
+            # One may have filled unseen, and the exit would then take what the owner has added.
+            self._cancel(resting)
         elif exit_due:
             # The stop stays until the exit has filled. Both only reduce.
             self._place(self._order(Purpose.EXIT, extra, trade.mark))

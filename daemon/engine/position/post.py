@@ -238,7 +238,8 @@ class Post:
         before = (trade.keep, trade.unprotected_since)
         if self._doubt_until is None or not size:
             self._protection.enforce(trade, size, now, out)
-            Executor(trade, now, self._random_hex, self._cancels, out).converge(size)
+            executor = Executor(trade, now, self._random_hex, self._cancels, out)
+            executor.converge(size, blind=not self.reconciled)
         self._protection.account_for(trade, size, now, out)
         requests = out.requests[sent:]
         if any(isinstance(request, Place) for request in requests):

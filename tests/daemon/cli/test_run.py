@@ -138,6 +138,7 @@ def test_flatten_closes_a_position_while_the_daemon_is_down(sim, model):
 
     assert result.exit_code == 0, result.stderr
     assert (printed("report")["trades"], printed("status")["positions"]) == (1, [])
+    assert printed("status")["analyst"].startswith("test@")
 
 
 @pytest.mark.parametrize(

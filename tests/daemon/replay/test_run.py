@@ -60,7 +60,7 @@ async def test_a_horizon_that_falls_in_a_hole_closes_at_the_first_price_after_it
     result = await Replay(Settings(), [history]).run()
 
     assert [(t.exit_reason, t.closed_at) for t in result.trades] == [("horizon", START + 30 * HOUR)]
-    assert result.warnings == ("1 verdicts were left out: no candle closes at their time.",)
+    assert result.warnings == ("Verdicts left out, as no candle closes at their time: 1.",)
 
 
 @pytest.mark.parametrize("end", [3, 40])
