@@ -140,7 +140,7 @@ class Engine:
             case Instructed():
                 self._instructed(event, out)
             case Blocked():
-                self._halts.block(event.rule, event.cause)
+                self._blocked(event)
             case _:
                 assert_never(event)
 
@@ -164,6 +164,12 @@ class Engine:
             out.records.append(trade)
         if adjustment is not None:
             post.adjust(adjustment, event.now, out)
+
+    def _blocked(self, event: Blocked) -> None:
+        self._halts.block(event.rule, event.cause)
+        if event.rule == "store":
+            for post in self.posts.values():
+                post.doubt_journal(event.now)
 
     def _tick(self, now: Millis, out: Outbox) -> None:
         while self._lapsed:

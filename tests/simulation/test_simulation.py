@@ -23,6 +23,12 @@ def test_after_an_outage_an_exit_spares_what_the_owner_added_while_our_stop_fill
     assert (fault, bool(happened["owner_adds"] and happened["outage"])) == (None, True)
 
 
+def test_a_restart_on_a_full_disk_waits_for_unjournalled_orders_to_be_listed():
+    [(_, fault, happened)] = simulate([6017])
+
+    assert (fault, all(happened[kind] for kind in ("crash", "disk", "lag"))) == (None, True)
+
+
 def test_a_run_replays_exactly_from_its_seed():
     def events():
         heard = []

@@ -84,6 +84,11 @@ class Post:
             if order.status is Status.SENT:
                 order.status = Status.UNKNOWN
 
+    def doubt_journal(self, now: Millis) -> None:
+        """If the store fails from the start, the last run may have sent orders not yet listed."""
+        if self.trade is not None and self._doubt_until == 0:
+            self._doubt_until = now + self._patience
+
     def open(self, trade: Trade, now: Millis, out: Outbox) -> None:
         self.trade = trade
         self._guarded_at = now
