@@ -15,7 +15,7 @@ from benchmarks.harness import Result
 from daemon.logs.setup import configure_logging, logging_in_background
 from daemon.replay.market import History, PastMarket, bare_instrument
 from daemon.runtime.assembly import open_trader
-from daemon.runtime.session import favour_orders
+from daemon.runtime.process import favour_orders
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.chat import Question, Reply, Request

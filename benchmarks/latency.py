@@ -26,7 +26,7 @@ from adapters.live.connect import DIALECTS
 from benchmarks.harness import Result
 from daemon.analysts import open_analyst
 from daemon.runtime.assembly import open_trader, wall_clock
-from daemon.runtime.session import favour_orders
+from daemon.runtime.process import favour_orders
 from daemon.runtime.trader import Trader
 from daemon.settings.root import Settings
 from daemon.state import open_store

@@ -10,7 +10,6 @@ import typer
 from daemon.cli.app import app
 from daemon.settings.load import load_settings
 from tests.exchange.simulator import Simulator
-from tests.support.console import logging_restored
 from tests.support.history import tribunal
 
 ROOT = Path(__file__).parents[1]
@@ -60,7 +59,7 @@ def test_getting_started_works_from_top_to_bottom(tmp_path, monkeypatch):
     steps = [words for words in steps if words not in (["demo"], ["run"])]
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TRIBUNAL_FEEDS__ENABLED", "false")
-    with Simulator().threaded() as sim, logging_restored():
+    with Simulator().threaded() as sim:
         monkeypatch.setenv("TRIBUNAL_EXCHANGE__BASE_URL", sim.url)
         for words in steps:
             result = tribunal(*words)

@@ -136,7 +136,7 @@ def _flatten_stopped(settings: "Settings", mode: "Mode") -> None:
         with suppress(StorageFailed):
             read_store(settings, mode).close()
         with open_store(settings, mode) as store:
-            from daemon.runtime.session import flatten_stopped
+            from daemon.runtime.process import flatten_stopped
 
             configure_logging(settings, mode)
             receipt = asyncio.run(flatten_stopped(settings, mode, store))

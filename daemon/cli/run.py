@@ -33,7 +33,7 @@ def run(
     with keeping_owner(settings, mode), open_store(settings, mode) as store:
         configure_logging(settings, mode)
         from daemon.operations.operate import check_operations
-        from daemon.runtime.session import run_daemon
+        from daemon.runtime.process import run_daemon
 
         check_operations(settings)
         with logging_in_background():

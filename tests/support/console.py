@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import logging
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 
-import structlog
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from msgspec.structs import replace
@@ -79,20 +77,3 @@ class Webhook:
         if status == 200:
             self.received.append(json.loads(body) if body else request.path)
         return web.Response(status=status)
-
-
-@contextmanager
-def logging_restored():
-    """For tests that configure logging, which belongs to the whole process."""
-    root, before = logging.getLogger(), structlog.get_config()
-    handlers, level = root.handlers[:], root.level
-    try:
-        yield
-    finally:
-        for handler in set(root.handlers) - set(handlers):
-            handler.close()
-        root.handlers = handlers
-        root.setLevel(level)
-        logging.getLogger("ccxt").setLevel(logging.NOTSET)
-        logging.captureWarnings(False)
-        structlog.configure(**before)

@@ -1,14 +1,12 @@
 import json
 
-from tests.support.console import logging_restored
 from tests.support.history import tribunal
 
 
 def test_the_demo_trades_until_its_market_turns_and_the_gate_closes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    with logging_restored():
-        result = tribunal("demo", "--json", "--keep", "kept")
+    result = tribunal("demo", "--json", "--keep", "kept")
 
     summary, story = json.loads(result.stdout), result.stderr
     assert story.startswith("SIMULATED")

@@ -9,7 +9,6 @@ from decimal import Decimal
 import pytest
 
 from tests.exchange.simulator import Simulator
-from tests.support.console import logging_restored
 from tests.support.data import recorded
 from tests.support.history import printed, tribunal
 from tests.support.model_server import ModelServer, images
@@ -23,8 +22,6 @@ def _scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TRIBUNAL_FEEDS__ENABLED", "false")
     monkeypatch.setenv("TRIBUNAL_DASHBOARD__PORT", "0")
     monkeypatch.setenv("TRIBUNAL_EXCHANGE__BASE_URL", f"http://127.0.0.1:{free_port()}")
-    with logging_restored():
-        yield
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from daemon.runtime import session
+from daemon.runtime import process
 from daemon.state import open_store
 from domain.errors import BadInput
 
@@ -14,11 +14,11 @@ async def test_a_refused_start_first_gives_an_open_position_its_stop(daemon, mon
     daemon.account.cancel(*daemon.account.stops())
     daemon.sim.key.can_withdraw = True
     daemon.clock.now += 60_000
-    monkeypatch.setattr(session, "wall_clock", daemon.clock)
+    monkeypatch.setattr(process, "wall_clock", daemon.clock)
     settings = daemon.settings()
 
     with open_store(settings, "live") as store, pytest.raises(BadInput) as refused:
-        await session.run_daemon(settings, "live", store, once=True)
+        await process.run_daemon(settings, "live", store, once=True)
 
     daemon.assert_protected()
     assert "can withdraw" in str(refused.value)

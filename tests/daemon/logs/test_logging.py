@@ -15,7 +15,6 @@ from daemon.logs.search import Filter, parse_time
 from daemon.settings.root import Settings
 from domain.errors import BadInput
 from tests.support import reference
-from tests.support.console import logging_restored
 
 log = structlog.get_logger()
 
@@ -23,8 +22,6 @@ log = structlog.get_logger()
 @pytest.fixture(autouse=True)
 def _restored(monkeypatch):
     monkeypatch.setattr(redaction, "_secrets", [])
-    with logging_restored():
-        yield
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from daemon.operations.health import health
 from daemon.operations.operate import operate
 from domain.errors import StorageFailed
 from tests.daemon.operations.test_mqtt import watching
-from tests.support.console import eventually, logging_restored
+from tests.support.console import eventually
 from tests.support.live_daemon import live_daemon
 from tests.support.model_server import ModelServer, Status
 from tests.support.programs import Mosquitto
@@ -98,7 +98,7 @@ async def test_planted_keys_reach_no_log_row_prompt_page_or_message(
     monkeypatch.setattr(redaction, "_secrets", [])
     monkeypatch.setattr(daemon.sim, "_spoil", echo)
     daemon.analyst = None
-    with Mosquitto(tmp_path) as broker, ModelServer() as model, logging_restored():
+    with Mosquitto(tmp_path) as broker, ModelServer() as model:
         sections = {
             "logs": {"level": "debug"},
             "model": {"name": "seer", "base_url": model.url, "api_key": planted["model"]},
