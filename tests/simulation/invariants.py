@@ -85,7 +85,10 @@ class Checks:
         exchange = self._world.exchange
         for trade in engine.positions:
             ids = [fill.id for fill in trade.fills]
-            self.require(3, len(ids) == len(set(ids)), f"{trade.id} has a fill booked twice")
+            real = {fill.id: fill.quantity for fill in exchange.fills} if ids else {}
+            grown = any(f.quantity > real.get(f.id, f.quantity) for f in trade.fills)
+            once = len(ids) == len(set(ids)) and not grown
+            self.require(3, once, f"{trade.id} has a fill booked twice")
             tightest = self._tightest.get((engine, trade.id), trade.plan.resting_stop)
             widened = trade.side.sign * (trade.resting_stop - tightest) < 0
             self.require(5, not widened, f"the stop of {trade.id} moved away")

@@ -29,6 +29,12 @@ def test_a_restart_on_a_full_disk_waits_for_unjournalled_orders_to_be_listed():
     assert (fault, all(happened[kind] for kind in ("crash", "disk", "lag"))) == (None, True)
 
 
+def test_a_fill_taken_in_part_for_the_owners_is_booked_whole_once_its_order_is_known():
+    [(_, fault, happened)] = simulate([10140])
+
+    assert (fault, all(happened[kind] for kind in ("owner_adds", "lost_reply"))) == (None, True)
+
+
 def test_a_run_replays_exactly_from_its_seed():
     def events():
         heard = []

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
+from msgspec.structs import replace
+
 from daemon.engine.outbox import Outbox
 from domain.money import ZERO
 from domain.time import SECOND, Millis
 from domain.trading.account import Account
 from domain.trading.order import (
+    Fill,
     Order,
     OrderReport,
     Purpose,
@@ -92,6 +95,16 @@ def book_late_funding(trade: Trade, update: Update, account: Account, out: Outbo
             out.records.append(trade)
 
 
+def add_part(fills: list[Fill], part: Fill) -> None:
+    """A fill that was split between us and the owner becomes one again when its parts meet."""
+    for index, fill in enumerate(fills):
+        if fill.id == part.id:
+            quantity, fee = fill.quantity + part.quantity, fill.fee + part.fee
+            fills[index] = replace(fill, quantity=quantity, fee=fee)
+            return
+    fills.append(part)
+
+
 def _book_own_fills(trade: Trade, out: Outbox) -> None:
     """A fill is foreign until one of our orders is known by its venue id."""
     orders = {order.venue_id: order for order in trade.orders if order.venue_id}
@@ -99,7 +112,7 @@ def _book_own_fills(trade: Trade, out: Outbox) -> None:
     trade.foreign_fills = [f for f in trade.foreign_fills if f.venue_order_id not in orders]
     for fill in own:
         order = orders[fill.venue_order_id]
-        trade.fills.append(fill)
+        add_part(trade.fills, fill)
         order.filled = max(order.filled, booked(trade, order))
         if order.filled >= order.quantity:
             order.status = Status.FILLED

@@ -5,7 +5,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from daemon.engine.position.executor import working
-from daemon.engine.position.ledger import held, unbooked
+from daemon.engine.position.ledger import add_part, held, unbooked
 from domain.money import ZERO
 from domain.time import Millis
 from domain.trading.order import Fill, Purpose, Status
@@ -122,7 +122,7 @@ def _move(fill: Fill, most: Decimal, source: list[Fill], destination: list[Fill]
     source.remove(fill)
     moved = min(most, fill.quantity)
     fee = fill.fee * moved / fill.quantity
-    destination.append(replace(fill, quantity=moved, fee=fee))
+    add_part(destination, replace(fill, quantity=moved, fee=fee))
     if moved < fill.quantity:
         source.append(replace(fill, quantity=fill.quantity - moved, fee=fill.fee - fee))
     return moved
