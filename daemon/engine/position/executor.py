@@ -10,6 +10,7 @@ from itertools import takewhile
 
 from daemon.engine.outbox import Cancel, Outbox, Place
 from daemon.engine.position.ledger import ALTERED, DROPPED, held
+from domain.market.instrument import Side
 from domain.money import ZERO, to_step
 from domain.time import MINUTE, SECOND, Millis
 from domain.trading.order import Order, Purpose, Status, client_id
@@ -96,11 +97,11 @@ class Executor:
         elif trade.instrument.spot or (trade.foreign_fills and _shared(trade)):
             if not exiting:
                 self._converge_singly(size, resting, extra if exit_due else ZERO)
-        elif exit_due and blind and any(order.status is Status.OPEN for order in resting):
-            # One may have filled unseen, and the exit would then take what the owner has added.
-            self._cancel(resting)
+        elif exit_due and (doubtful := [o for o in resting if self._may_have_filled(o, blind)]):
+            # The exit would then take whatever the owner has added, perhaps unseen.
+            self._cancel(doubtful)
         elif exit_due:
-            # The stop stays until the exit has filled. Both only reduce.
+            # Otherwise the stop stays until the exit has filled. Both only reduce.
             self._place(self._order(Purpose.EXIT, extra, trade.mark))
         elif self._replace(Purpose.STOP, size, trade.resting_stop) and self._wants_target(ATTEMPTS):
             self._replace(Purpose.TARGET, size, trade.plan.target)
@@ -139,6 +140,13 @@ class Executor:
         if self._rested(purpose):
             self._place(self._order(purpose, size, price))
         return False
+
+    def _may_have_filled(self, order: Order, blind: bool) -> bool:
+        """An order that the price has reached, and that will not cancel, is not waited on long."""
+        falling = (order.side is Side.SHORT) == (order.purpose is Purpose.STOP)
+        reached = self._trade.mark <= order.price if falling else self._trade.mark >= order.price
+        patient = self._cancels[order.id] < ATTEMPTS
+        return order.status is Status.OPEN and (blind or (reached and patient))
 
     def _wants_target(self, attempts: int) -> bool:
         trade = self._trade
