@@ -203,3 +203,20 @@ async def test_a_sliver_of_a_partial_profit_too_small_to_sell_leaves_the_stop_al
     assert daemon.trader.engine.settled
     assert not daemon.notices("order.rejected")
     daemon.assert_protected()
+
+
+async def test_a_streamed_breach_that_the_stop_sleeps_through_is_exited_after_its_cancel(daemon):
+    await daemon.enter()
+    await daemon.listen()
+    before = len(daemon.sim.calls)
+
+    daemon.clock.now += SECOND
+    daemon.account.tape(MARKET).trade(94)
+    daemon.account.listener.on_price(MARKET)
+    await daemon.until(lambda: daemon.account.position(MARKET) < 1)
+    await daemon.wait()
+
+    sent = [call.route for call in daemon.sim.calls[before:] if not call.route.startswith("GET")]
+    assert sent[0].startswith("DELETE") or sent[0].endswith("cancel")
+    assert daemon.closed_trade.exit_reason == "stop"
+    daemon.assert_flat_and_balanced()
