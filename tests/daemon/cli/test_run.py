@@ -108,9 +108,9 @@ def test_a_killed_daemon_resumes_its_position_and_the_poller_closes_it(sim, mode
     first = spawn()
     opened = logged(first, "trade.opened")
     logged(first, "order.sent", purpose="target")
-    asked = len(sim.calls)
-    second = tribunal("run", "--once")
-    assert (second.exit_code, len(sim.calls)) == (1, asked)
+    with Simulator().threaded() as unvisited:
+        second = tribunal("run", "--once", "--set", f"exchange.base_url={unvisited.url}")
+    assert (second.exit_code, unvisited.calls) == (1, [])
     assert "Another Tribunal" in second.stderr
     first.kill()
     first.wait()
