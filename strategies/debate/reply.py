@@ -12,6 +12,7 @@ from domain.errors import Unavailable
 
 MAX_REPLY_CHARACTERS = 32_000
 MAX_OBJECTS = 100
+MAX_BRACKETS = 300
 MAX_CLAIMS = 30
 
 _NAME_CHARACTERS = 80
@@ -151,6 +152,8 @@ def _answer(text: str) -> str:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
+    if text.count("{") + text.count("[") > MAX_BRACKETS:
+        raise InvalidReply(f"it is nested too deeply, or holds more than {MAX_OBJECTS} objects")
     decoder = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
     position = 0
     for _ in range(MAX_OBJECTS):
@@ -159,8 +162,6 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             return
         try:
             item, position = decoder.raw_decode(text, opening.start())
-        except RecursionError:
-            raise InvalidReply("it is nested too deeply") from None
         except ValueError:
             position = opening.end()
         else:
