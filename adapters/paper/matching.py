@@ -11,7 +11,16 @@ from domain.market.candles import Candles
 from domain.market.instrument import Instrument, Settlement, Side
 from domain.money import ZERO, exact, to_step
 from domain.time import SECOND, Millis, duration
-from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
+from domain.trading.order import (
+    Fill,
+    Order,
+    OrderReport,
+    Payment,
+    Purpose,
+    Status,
+    Update,
+    triggers_on_fall,
+)
 
 
 class Resting(Struct, frozen=True):
@@ -25,7 +34,7 @@ class Resting(Struct, frozen=True):
     @property
     def below(self) -> bool:
         """Whether a fall triggers it."""
-        return (self.side is Side.SHORT) == self.is_stop
+        return triggers_on_fall(self.side, self.is_stop)
 
 
 class PaperMarket(Struct):
@@ -86,7 +95,7 @@ class PaperMarket(Struct):
 
     def crosses(self, order: Order) -> bool:
         """Whether a stop or a target would trigger at once, by the last price seen."""
-        below = (order.side is Side.SHORT) == (order.purpose is Purpose.STOP)
+        below = triggers_on_fall(order.side, order.purpose is Purpose.STOP)
         return self.mark <= order.price if below else self.mark >= order.price
 
     def rest(self, order: Order, now: Millis) -> None:

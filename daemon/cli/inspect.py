@@ -184,11 +184,11 @@ def _last_overview(store: "Queries") -> "Overview":
     """With the books as last committed, which may be later than the overview itself."""
     from msgspec.structs import replace
 
-    from domain.status import Overview
-    from domain.trading.account import Account
+    from domain.status import OVERVIEW, Overview
+    from domain.trading.account import ACCOUNT, Account
 
-    overview = store.document("overview", Overview)
+    overview = store.document(OVERVIEW, Overview)
     if overview is None:
         raise TribunalError("The daemon has never finished starting here. See `tribunal logs`.")
-    account = store.document("account", Account) or overview.account
+    account = store.document(ACCOUNT, Account) or overview.account
     return replace(overview, account=account, positions=tuple(store.open_trades()))

@@ -31,7 +31,7 @@ from domain.market.candles import Candles
 from domain.money import ZERO
 from domain.records import Document, Instruction, Receipt
 from domain.time import Millis
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from domain.trading.trade import Adjustment, Trade
 from risk.breakers import tripped
 from risk.exits import review
@@ -39,7 +39,6 @@ from risk.gate import Gate
 from risk.record.track import TrackRecord, TrustState
 from risk.settings import ExitSettings, RiskSettings
 
-ACCOUNT = "account"
 _NO_CANDLES = Candles.from_rows("1m", [])
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from daemon.engine.core import ACCOUNT
 from domain.analysis.forecast import Forecast, Standing
 from domain.analysis.verdict import AnalystId
 from domain.ports import Journal, Stored
 from domain.records import Document, Record, TrustPoint
 from domain.status import OVERVIEW, Overview, Spend
 from domain.time import Millis
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from domain.trading.trade import Trade
 
 _BATCH = 20_000

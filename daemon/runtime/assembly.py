@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from adapters.paper.venue import PAPER, PaperAccount
 from adapters.store.store import Store
 from daemon.analysts import Appointment, open_analyst
-from daemon.engine.core import ACCOUNT, Engine, Saved
+from daemon.engine.core import Engine, Saved
 from daemon.engine.docket import AWAITING, Awaiting
 from daemon.runtime.recorder import Recorder
 from daemon.runtime.trader import Parts, Trader
@@ -24,7 +24,7 @@ from domain.money import ZERO
 from domain.ports import Analyst, Feeds, Market, Stream, Venue
 from domain.records import Record
 from domain.time import MINUTE, Clock, Millis
-from domain.trading.account import Account, Mode
+from domain.trading.account import ACCOUNT, Account, Mode
 from risk.gate import Gate
 from risk.record.track import TrustState
 from strategies.debate import memory as remembering

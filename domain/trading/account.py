@@ -9,6 +9,9 @@ from domain.money import ZERO
 from domain.time import DAY, Millis
 from domain.trading.trade import Trade
 
+ACCOUNT = "account"
+"""The key of the account in the store."""
+
 Mode: TypeAlias = Literal["paper", "live"]
 
 

@@ -46,6 +46,11 @@ def purpose_of(order_id: str, trade_id: str) -> Purpose:
     return next(purpose for purpose, own in _PURPOSE_LETTERS.items() if own == letter)
 
 
+def triggers_on_fall(side: Side, is_stop: bool) -> bool:
+    """Whether a resting order lies below the price: a stop that sells, or a target that buys."""
+    return (side is Side.SHORT) == is_stop
+
+
 class Order(Struct):
     """`id` is the client id. `venue_id` is the id under which the venue lists its fills."""
 

@@ -3,9 +3,8 @@
 from collections import Counter
 from decimal import Decimal
 
-from daemon.engine.core import ACCOUNT
 from daemon.state import read_store
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from tests.support.live_daemon import reused_ids
 
 

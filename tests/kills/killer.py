@@ -6,11 +6,10 @@ import random
 from collections import Counter
 from time import monotonic
 
-from daemon.engine.core import ACCOUNT
 from daemon.settings.root import Settings
 from daemon.state import read_store
 from domain.time import HOUR, MINUTE, SECOND
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from tests.exchange.model import Refused
 from tests.exchange.simulator import Simulator
 from tests.kills import victim

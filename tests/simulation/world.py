@@ -7,7 +7,7 @@ from random import Random
 from msgspec.structs import replace
 
 from daemon.analysts import Appointment
-from daemon.engine.core import ACCOUNT, Engine, Policy
+from daemon.engine.core import Engine, Policy
 from daemon.runtime.assembly import load_saved
 from daemon.runtime.recorder import Recorder
 from daemon.runtime.trader import Parts, Trader
@@ -15,7 +15,7 @@ from domain.analysis.style import STYLES
 from domain.market.instrument import Instrument
 from domain.records import Instruction
 from domain.time import MINUTE
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from risk.gate import Gate
 from risk.settings import CostSettings, ExitSettings, RiskSettings
 from tests.simulation.clock import VirtualLoop
