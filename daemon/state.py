@@ -60,7 +60,7 @@ def paper_documents(settings: Settings, prefix: str, kind: type[Stored]) -> dict
         if paper is None:
             return {}
         with paper:
-            simulated = paper.document("stamp", Stamp) == Stamp("paper", SIMULATED)
+            simulated = paper.stamp() == Stamp("paper", SIMULATED)
             return {} if simulated else paper.documents(prefix, kind)
     except (TribunalError, OSError) as trouble:
         log.warning("inheritance.failed", cause=str(trouble))

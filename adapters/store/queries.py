@@ -30,6 +30,9 @@ from domain.trading.trade import Trade
 
 Stored = TypeVar("Stored")
 
+STAMP = "stamp"
+"""The key of the stamp in the store."""
+
 _COMPLETED = TRADES.c.closed_at.is_not(None) & (TRADES.c.filled == true())
 
 
@@ -80,6 +83,9 @@ class Queries:
     def documents(self, prefix: str, kind: type[Stored]) -> dict[str, Stored]:
         rows = self._rows(select(DOCUMENTS).where(_starts(DOCUMENTS.c.key, prefix)))
         return {key: self._decode(kind, body) for key, body in rows}
+
+    def stamp(self) -> Stamp | None:
+        return self.document(STAMP, Stamp)
 
     def decision(self, id: str) -> Decision | None:
         return self._one(Decision, DECISIONS, id)
@@ -170,7 +176,7 @@ class Queries:
             return schema.revision_of(connection)
 
     def _check(self, account: str, exchange: str | None = None) -> None:
-        found = self.document("stamp", Stamp)
+        found = self.stamp()
         if found and found != Stamp(account, exchange or found.exchange):
             raise BadInput(
                 f"{engines.name_of(self._url)} holds a {found.account} account on "

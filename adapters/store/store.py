@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self, assert_never
 
@@ -9,10 +10,9 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct
 from sqlalchemy import URL, Table, delete, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from adapters.store import engines, schema, tables
-from adapters.store.queries import Queries, Stamp
+from adapters.store.queries import STAMP, Queries, Stamp
 from domain.analysis.decision import Decision, Dossier
 from domain.analysis.forecast import Forecast
 from domain.errors import StorageFailed
@@ -79,8 +79,8 @@ class Store(Queries):
         if revision:
             self._check(stamp.account, stamp.exchange)
         schema.migrate(self._writer, revision)
-        if self.document("stamp", Stamp) is None:
-            self.commit([Document("stamp", stamp)])
+        if self.stamp() is None:
+            self.commit([Document(STAMP, stamp)])
         self._writer.connect().close()  # Takes PostgreSQL's lock now, not at the first commit.
 
     def _lock(self, file: Path) -> None:
@@ -136,7 +136,7 @@ def _row(record: Record) -> tuple[Table, object, dict[str, Any]]:
 
 
 def _upsert(url: URL, table: Table) -> Any:
-    insert = (sqlite if engines.file_of(url) else postgresql).insert(table)
+    insert = import_module(f"sqlalchemy.dialects.{url.get_backend_name()}").insert(table)
     if table is tables.RECEIPTS:
         return insert
     changes = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}

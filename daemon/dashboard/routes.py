@@ -18,7 +18,6 @@ from daemon.dashboard.live import Changes
 from daemon.dashboard.settings import DashboardSettings
 from daemon.dashboard.templating import render_page
 from daemon.operations.health import health
-from daemon.operations.metrics import CONTENT_TYPE, render_metrics
 from domain.errors import TribunalError
 from domain.records import Instruction
 from domain.status import Overview
@@ -110,6 +109,8 @@ class Routes:
         return _json(report, 200 if well else 503)
 
     async def _scrape(self, request: web.Request) -> web.Response:
+        from daemon.operations.metrics import CONTENT_TYPE, render_metrics  # Few daemons need it.
+
         return web.Response(
             body=render_metrics(self._console), headers={"Content-Type": CONTENT_TYPE}
         )

@@ -5,7 +5,6 @@ import os
 from adapters.exchange.client import open_client
 from adapters.exchange.errors import translated
 from adapters.exchange.terms import is_spot
-from adapters.store.queries import Stamp
 from daemon.operations.operate import check_operations
 from daemon.runtime.live import check_live, open_live
 from daemon.settings.root import Settings
@@ -80,7 +79,7 @@ async def try_database(settings: Settings, mode: Mode) -> str:
     except TribunalError:
         return "Empty: the first run sets it up."
     with queries:
-        stamp, positions = queries.document("stamp", Stamp), len(queries.open_trades())
+        stamp, positions = queries.stamp(), len(queries.open_trades())
     if stamp and stamp.exchange != settings.exchange.id:
         raise BadInput(
             f"It holds the books of {stamp.exchange}, not of {settings.exchange.id}. "

@@ -6,14 +6,12 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
 
 from adapters.store import engines, schema
 from adapters.store.queries import Queries, Stamp
 from adapters.store.store import Store
-from adapters.store.tables import METADATA
 from domain.analysis.decision import Dossier
 from domain.errors import BadInput, StorageFailed
 from tests.adapters.store.conftest import PAPER
@@ -26,9 +24,9 @@ def sql(file, statement):
 
 
 @pytest.fixture
-def next_version(file, tmp_path, monkeypatch):
+def next_version(url, tmp_path, monkeypatch):
     """Today's database, and a Tribunal with one more revision, whose body the test writes."""
-    with Store.open(file, PAPER) as store:
+    with Store.open(url, PAPER) as store:
         store.commit([a_decision()])
     scripts = shutil.copytree(schema._scripts(), tmp_path / "migrations")
     head = f"from alembic import op\nrevision = '9000'\ndown_revision = {schema.HEAD!r}\n"
@@ -38,13 +36,21 @@ def next_version(file, tmp_path, monkeypatch):
     return lambda body: revision.write_text(f"{head}def upgrade(): {body}\n")
 
 
-def test_the_migrations_build_what_the_models_describe(store, url):
-    engine = engines.reader(engines.parse(url))
-    with engine.connect() as connection:
-        differences = compare_metadata(MigrationContext.configure(connection), METADATA)
+def test_a_new_database_is_what_the_migrations_would_build(url):
+    def built_by(build):
+        with engine.connect() as connection:  # Rolled back.
+            build(connection)
+            found = inspect(connection)
+            parts = found.get_multi_columns(), found.get_multi_pk_constraint()
+            tables = [sorted(part.items()) for part in (*parts, found.get_multi_indexes())]
+            return repr(tables), schema.revision_of(connection)
+
+    engine = engines.writer(engines.parse(url), durable=False)
+    created, migrated = built_by(schema._create), built_by(schema._upgrade)
     engine.dispose()
 
-    assert differences == []
+    assert created == migrated
+    assert "trades_by_time" in created[0]
     assert ScriptDirectory(schema._scripts()).get_heads() == [schema.HEAD]
 
 
@@ -100,6 +106,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(file):
         file.write_text("words " * 1000)
 
 
+@pytest.mark.parametrize("url", ["file"], indirect=True)
 def test_sqlite_is_backed_up_before_a_migration(file, next_version):
     next_version("op.execute('DELETE FROM decisions')")
     with pytest.raises(StorageFailed, match="older Tribunal"):
@@ -112,13 +119,15 @@ def test_sqlite_is_backed_up_before_a_migration(file, next_version):
     assert sql(backup, "SELECT id FROM decisions") == [("d1",)]
 
 
-def test_a_migration_that_fails_changes_nothing(file, next_version):
+def test_a_migration_that_fails_changes_nothing(url, next_version, monkeypatch):
     next_version("op.drop_table('decisions'); op.execute('nonsense')")
 
-    with pytest.raises(StorageFailed):
-        Store.open(file, PAPER)
+    with pytest.raises(StorageFailed, match="nonsense"):
+        Store.open(url, PAPER)
 
-    assert sql(file, "SELECT id FROM decisions") == [("d1",)]
+    monkeypatch.undo()
+    with Store.open(url, PAPER) as earlier_version:
+        assert earlier_version.decision("d1") == a_decision()
 
 
 def test_a_full_database_fails_commits_and_recovers_with_space(file):
