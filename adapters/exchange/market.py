@@ -44,6 +44,8 @@ class _Clients:
                     if not await self.bulk.load_markets(reload=True):
                         raise ValueError("no markets are listed")
                 self.urgent.set_markets_from_exchange(self.bulk)
+                # Or the first exit would wait 30 ms for the same certificates to be read again.
+                self.urgent.ssl_context = self.bulk.ssl_context
                 self.loaded_at = now
 
 

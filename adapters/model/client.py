@@ -72,9 +72,7 @@ class Client:
                 follow_redirects=False, event_hooks={"response": [_cap]}
             ),
         )
-        # The first use of each loads modules and tables, which a cycle should not wait for.
-        self._completions = self._openai.chat.completions.with_raw_response
-        self.price(1, 1)
+        self.price(1, 1)  # The first use loads a table, which a cycle should not wait for.
 
     async def aclose(self) -> None:
         await self._openai.close()
@@ -88,7 +86,9 @@ class Client:
     async def ask(self, request: Request) -> Reply:
         body = self._body(request)
         try:
-            response = await self._completions.create(model=self.name, messages=[], extra_body=body)
+            response = await self._openai.post(
+                "/chat/completions", cast_to=httpx2.Response, body=body
+            )
             reply = self._reply(msgspec.json.decode(response.content, type=wire.Completion))
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after", "")

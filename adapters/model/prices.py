@@ -2,8 +2,6 @@
 
 from decimal import Decimal
 
-import genai_prices
-
 from adapters.model.settings import Endpoint
 
 _MILLION = 1_000_000
@@ -17,6 +15,8 @@ def price(
         return (read * endpoint.input_price + written * endpoint.output_price) / _MILLION
     if not catalogue:
         return None
+    import genai_prices  # A server of your own has no use for it.
+
     usage = genai_prices.Usage(
         input_tokens=read,
         output_tokens=written,

@@ -141,7 +141,8 @@ class Canvas:
         image = Image.frombuffer("P", (WIDTH, HEIGHT), self.pixels, "raw", "P", 0, 1)
         image.putpalette(_PALETTE)
         file = BytesIO()
-        image.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+        file.name = "chart.png"  # Given a format instead, Pillow loads four other formats too.
+        image.save(file, compress_level=1, compress_type=zlib.Z_RLE)
         return file.getvalue()
 
     def _stamp(self, left: int, top: int, mask: Mask, ink: Ink) -> None:
