@@ -1,11 +1,8 @@
 """The wanted cells of a table, out of Parquet, Feather, JSON or delimited text."""
 
 import csv
-import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
-from contextlib import contextmanager
 from io import BytesIO, StringIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
@@ -14,11 +11,13 @@ import msgspec
 import polars as pl
 
 from adapters.history.columns import Kind, Layout
+from adapters.history.crashes import crashes_contained
 from adapters.history.source import MAX_ROWS, Unreadable
 
 MAX_COLUMNS = 1000
 _HEAD_BYTES = 1 << 18
 _HEAD_ROWS = 60
+_BEYOND_MEMORY = "the file is damaged, or too large for this machine's memory. Export it again."
 _BROKEN = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 _Flat: TypeAlias = dict[str, str | int | float | bool | None]
@@ -35,13 +34,13 @@ class _Reply(msgspec.Struct):
     data: list[msgspec.Raw]
 
 
-def read_cells(file: BinaryIO, kind: Kind) -> Cells:
+def read_cells(file: BinaryIO, kind: Kind, path: Path) -> Cells:
     head = _head(file)
     try:
-        if head.startswith("PAR1"):
-            return _typed(pl.scan_parquet(file), kind)
-        if head.startswith("ARROW1"):
-            return _typed(pl.scan_ipc(file), kind)
+        if head.startswith(("PAR1", "ARROW1")):
+            scan = pl.scan_parquet if head.startswith("PAR1") else pl.scan_ipc
+            with crashes_contained(Unreadable(_BEYOND_MEMORY).of(path)):
+                return _typed(scan(file), kind)
         if re.match(r"\s*(\{|\[\s*[\[\]{])", head):
             return _json(file.read().removeprefix(BOM_UTF8), kind)
         return _delimited(file, kind, first_row=1)
@@ -56,18 +55,6 @@ def _head(file: BinaryIO) -> str:
     return head.decode("utf-8-sig", errors="replace")
 
 
-@contextmanager
-def _panics_unprinted() -> Iterator[None]:
-    """Rust writes a panic straight to descriptor 2, before polars raises it as an exception."""
-    with os.fdopen(os.dup(2), "wb") as real, Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(real.fileno(), 2)
-
-
-@_panics_unprinted()
 def _typed(table: pl.LazyFrame, kind: Kind) -> Cells:
     schema = table.collect_schema()
     _check_shape(table.select(pl.len()).collect().item(), len(schema))

@@ -20,7 +20,7 @@ def read_table(path: Path, kind: Kind, timezone: str) -> pl.DataFrame:
     An optional column that is absent or wholly empty is left out.
     """
     with unpacked(path) as file:
-        frame, layout = read_cells(file, kind)
+        frame, layout = read_cells(file, kind, path)
     frame = frame.rename({str(column): name for name, column in layout.values.items()})
     required = [name for name in layout.values if name not in kind.optional]
     frame = _without_filler(frame, required, str(layout.times[0][0]))
