@@ -44,7 +44,7 @@ class Stage:
         step = side.sign * self.readings[row].atr
         stop, target = entry - STOP_ATR * step, entry + TARGET_ATR * step
         analyst = AnalystId("", "", self.candles.timeframe)
-        call = (self.style.horizon, side, Action.ENTER, 0.5)
+        call = (time + self.style.horizon * duration(analyst.timeframe), side, Action.ENTER, 0.5)
         forecast = Forecast("", analyst, "", time, time, *call, entry, stop, target, stop, 0.0)
         score = score_of(forecast, self.candles, self.candles.closed_at)
         return score.result_r if score else 0.0

@@ -17,7 +17,7 @@ class Document(Struct, frozen=True, gc=False):
     """A named piece of state that replaces its last version, such as the budget or a record."""
 
     key: str
-    value: Struct
+    value: object
 
 
 class TrustPoint(Struct, frozen=True):

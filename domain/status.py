@@ -32,13 +32,14 @@ class Spend(Struct, frozen=True):
 
 
 class Overview(Struct, frozen=True):
-    """`simulated` marks the demo's market. `probation` says how an unproven analyst is held back.
+    """`simulated` marks the demo's market. It is None in a replay, whose files may be either.
 
     `analyst` is the one asked first. `awaiting` holds the decisions that wait for the owner.
+    `probation` says how an unproven analyst is held back.
     """
 
     mode: Mode
-    simulated: bool
+    simulated: bool | None
     exchange: str
     symbols: tuple[str, ...]
     time: Millis
@@ -54,4 +55,4 @@ class Overview(Struct, frozen=True):
 
     @property
     def equity(self) -> Decimal:
-        return self.account.balance + sum((trade.net_pnl for trade in self.positions), ZERO)
+        return self.account.equity(self.positions)

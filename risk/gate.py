@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from domain.analysis.decision import Check, Odds
 from domain.analysis.forecast import Forecast
-from domain.analysis.verdict import Action
+from domain.analysis.verdict import ENTER, HOLD, Action
 from domain.money import exact
 from domain.time import Millis, duration
 from domain.trading.account import Account
@@ -20,7 +20,7 @@ from risk.entry.proposal import Proposal
 from risk.entry.sizing import Cap, Stake, min_size, order_quantity, stake_of
 from risk.freshness import MAX_QUOTE_AGE
 from risk.record.track import TrackRecord
-from risk.rules import inputs
+from risk.rules import inputs, merit
 from risk.rules.catalogue import ARGUMENT, CAPS, ENTRY, Rule
 from risk.settings import CostSettings, ExitSettings, RiskSettings
 
@@ -29,8 +29,6 @@ __all__ = ["Gate", "Proposal", "Ruling"]
 UNPROVEN_SIZE = 0.25
 _NEVER_TRADED = ("spot_short", "undefended", "claims")
 """Such calls are scored as holds, so that they earn no trust for calls that can be traded."""
-
-_FLAT_ACTIONS = (Action.ENTER, Action.HOLD)
 
 
 class Ruling(Struct, frozen=True, gc=False):
@@ -57,6 +55,7 @@ class Gate:
     ) -> None:
         self._risk, self._exits, self._costs = risk, exits, costs
         self._earned = risk.trust == "earned"
+        self._hard = exits.mode == "hard"
         self._proof_required = unproven == "refuse"
 
     def judge(
@@ -71,7 +70,7 @@ class Gate:
         if unusable := inputs.verdict(proposal) or inputs.atr(proposal):
             return Ruling(None, None, (unusable,))
         bracket = bracket_of(proposal)
-        resting_stop = self._resting_stop(proposal, bracket)
+        resting_stop = bracket.stop if self._hard else self._backstop(proposal, bracket)
         if unusable := inputs.bracket(bracket, resting_stop):
             return Ruling(None, None, (unusable,))
         credit = record.credit(proposal.analyst, proposal.now)
@@ -86,20 +85,21 @@ class Gate:
             positions,
             self._risk,
         )
-        checks: list[Check] = []
         action, plan = proposal.verdict.action, None
+        if action is HOLD and not (value := merit.ev(case)).allowed:
+            # The commonest case by far. It passed up nothing, whatever the other rules would say.
+            return Ruling(_forecast(case, action, False), case.odds, (value,))
+        checks: list[Check] = []
         if not _passes(ARGUMENT, case, checks):
             barred = any(c.rule in _NEVER_TRADED and not c.allowed for c in checks)
-            scored_as = Action.HOLD if barred else action
+            scored_as = HOLD if barred else action
             return Ruling(_forecast(case, scored_as, False), None, tuple(checks))
-        if action in _FLAT_ACTIONS and not (positions and _in_position(case)):
+        if action in (ENTER, HOLD) and not (positions and _in_position(case)):
             plan = self._plan(case, buying_power, checks)
         forecast = _forecast(case, action, plan is not None)
-        return Ruling(forecast, case.odds, tuple(checks), plan if action is Action.ENTER else None)
+        return Ruling(forecast, case.odds, tuple(checks), plan if action is ENTER else None)
 
-    def _resting_stop(self, proposal: Proposal, bracket: Bracket) -> float:
-        if self._exits.mode == "hard":
-            return bracket.stop
+    def _backstop(self, proposal: Proposal, bracket: Bracket) -> float:
         backstop = bracket.entry - bracket.sign * bracket.risk * self._exits.backstop_r
         return float(on_tick(backstop, proposal.instrument.tick, -bracket.sign))
 
@@ -171,16 +171,17 @@ def _expiry(proposal: Proposal) -> Millis:
 
 def _forecast(case: Case, action: Action, would_pass: bool) -> Forecast | None:
     proposal, bracket, verdict = case.proposal, case.bracket, case.proposal.verdict
+    now, expiry = proposal.now, _expiry(proposal)
     # An old quote is a price that could no longer be had.
-    if proposal.now - proposal.book.time > MAX_QUOTE_AGE or proposal.now >= _expiry(proposal):
+    if now - proposal.book.time > MAX_QUOTE_AGE or now >= expiry:
         return None
     return Forecast(
         proposal.id,
         proposal.analyst,
         proposal.instrument.symbol,
         proposal.candle_close,
-        proposal.now,
-        proposal.style.horizon,
+        now,
+        expiry,
         verdict.side,
         action,
         verdict.probability,

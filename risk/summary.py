@@ -8,7 +8,6 @@ from domain.analysis.forecast import Forecast, Standing
 from domain.analysis.verdict import AnalystId
 from domain.trading.account import Account
 from domain.trading.trade import Trade
-from risk.record.state import result_after_costs
 from risk.record.trust import PRIOR_TRUST, PROOF_FORECASTS
 
 
@@ -58,12 +57,25 @@ def summarise(
     trades: Iterable[Trade],
     traded_forecasts: Iterable[Forecast],
 ) -> Summary:
-    """The first standing is taken as the latest analyst's."""
+    left_alone = {f.id: f.net_r(f.score) for f in traded_forecasts if f.score}
+    closed = (trade for trade in trades if trade.closed_at is not None and trade.fills)
+    results = [(str(trade.analyst), trade.net_r, left_alone.get(trade.id)) for trade in closed]
+    return summarise_results(account, standings, results)
+
+
+def summarise_results(
+    account: Account,
+    standings: Sequence[Standing],
+    results: Sequence[tuple[str, float, float | None]],
+) -> Summary:
+    """A result is a closed trade's analyst, its R, and its forecast's R if that has been scored.
+
+    The first standing is taken as the latest analyst's.
+    """
     latest = standings[0] if standings else Standing(AnalystId("", "", ""), PRIOR_TRUST, 0.0)
-    closed = [(t, t.net_r) for t in trades if t.closed_at is not None and t.fills]
-    left_alone = {f.id: result_after_costs(f, f.score) for f in traded_forecasts if f.score}
-    added = [net_r - left_alone[trade.id] for trade, net_r in closed if trade.id in left_alone]
-    own_r = sum((net_r for trade, net_r in closed if trade.analyst == latest.analyst), 0.0)
+    name = str(latest.analyst)
+    added = [net_r - left_alone for _, net_r, left_alone in results if left_alone is not None]
+    own_r = sum((net_r for analyst, net_r, _ in results if analyst == name), 0.0)
     return Summary(
         candles=account.candles,
         verdicts=account.verdicts,

@@ -1,7 +1,6 @@
 """The engine. It never waits and never reads a clock, so any run can be played again."""
 
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from typing import assert_never
 
 from msgspec import Struct
@@ -26,17 +25,16 @@ from daemon.engine.position.post import Post
 from domain.analysis.decision import Decision, Outcome
 from domain.analysis.forecast import Forecast
 from domain.analysis.style import Style
-from domain.analysis.verdict import Action
 from domain.market.candles import Candles
 from domain.money import ZERO
 from domain.records import Document, Instruction, Receipt
 from domain.time import Millis
 from domain.trading.account import ACCOUNT, Account
 from domain.trading.trade import Adjustment, Trade
-from risk.breakers import tripped
 from risk.exits import review
 from risk.gate import Gate
-from risk.record.track import TrackRecord, TrustState
+from risk.record.state import TrustState
+from risk.record.track import TrackRecord
 from risk.settings import ExitSettings, RiskSettings
 
 _NO_CANDLES = Candles.from_rows("1m", [])
@@ -70,7 +68,7 @@ class Engine:
         self.policy = policy
         self.account = saved.account
         self.record = TrackRecord(policy.risk, saved.trust, saved.pending)
-        self._halts = Halts(self.account)
+        self._halts = Halts(self.account, policy.risk)
         # A position stays managed when its symbol leaves the settings.
         symbols = dict.fromkeys([*policy.symbols, *(t.symbol for t in saved.open_trades)])
         self.posts = {
@@ -96,7 +94,7 @@ class Engine:
 
     @property
     def positions(self) -> list[Trade]:
-        return [post.trade for post in self.posts.values() if post.trade is not None]
+        return self.docket.positions()
 
     @property
     def settled(self) -> bool:
@@ -110,7 +108,7 @@ class Engine:
         closed_trades = self.account.trades
         self._apply(event, out)
         if self.account.trades > closed_trades:
-            self._check_breakers(now, out)
+            self._halts.check_breakers(self.positions, now, out)
         if out.records or out.notices:
             out.records.append(self._account_document)
         return out
@@ -144,11 +142,9 @@ class Engine:
                 assert_never(event)
 
     def _analysed(self, event: Analysed, out: Outbox) -> None:
+        if event.candles is not None:
+            out.records += self.record.score(event.instrument.symbol, event.candles, event.now)
         self.account.candles += 1
-        verdict = event.analysis.verdict
-        flat = self.posts[event.instrument.symbol].trade is None
-        if flat and verdict is not None and verdict.action is Action.ENTER:
-            self._check_breakers(event.now, out)
         self.docket.hear(event, out)
 
     def _priced(self, event: Priced, out: Outbox) -> None:
@@ -176,11 +172,6 @@ class Engine:
         self.docket.lapse_overdue(now, out)
         for post in self.posts.values():
             post.tick(now, out)
-
-    def _check_breakers(self, now: Millis, out: Outbox) -> None:
-        unrealised: Decimal = sum((trade.net_pnl for trade in self.positions), ZERO)
-        for halt in tripped(self.account, self.account.balance + unrealised, now, self.policy.risk):
-            self._halts.impose(halt, out)
 
     def _instructed(self, event: Instructed, out: Outbox) -> None:
         instruction = event.instruction
@@ -221,7 +212,7 @@ class Engine:
         for post in self.posts.values():
             post.accept_venue(now, out)
         self._halts.resume(out)
-        self._check_breakers(now, out)
+        self._halts.check_breakers(self.positions, now, out)
         if still := " ".join(f"{h.why}. {h.cure}" for h in self.account.halts.values()):
             return False, f"Entries are still halted: {still}"
         return True, "Entries are allowed again."
@@ -252,7 +243,6 @@ class Engine:
             return False, "No such entry awaits approval; it may have lapsed."
         if event.book is None:
             return False, "There is no fresh quote to judge it on. Try again."
-        self._check_breakers(event.now, out)
         decision = self.docket.approve(waiting.id, event.book, event.now, out)
         if decision.outcome is Outcome.APPROVED:
             return True, f"Entering {decision.symbol}."

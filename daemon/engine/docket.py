@@ -12,7 +12,7 @@ from daemon.engine.outbox import Outbox
 from daemon.engine.position.post import Post
 from domain.analysis.decision import Check, Decision, Outcome
 from domain.analysis.style import Style
-from domain.analysis.verdict import Action, AnalystId, Verdict
+from domain.analysis.verdict import ENTER, Action, AnalystId, Verdict
 from domain.market.book import Book
 from domain.money import exact
 from domain.records import Document
@@ -24,6 +24,8 @@ from risk.gate import Gate, Proposal, Ruling
 from risk.record.track import TrackRecord
 
 AWAITING = "awaiting"
+_HELD, _ERROR = Outcome.HELD, Outcome.ERROR
+_NO_QUOTE = "there was no quote after the verdict"
 
 
 class Awaiting(Struct, frozen=True):
@@ -52,6 +54,9 @@ class Docket:
         self._approval = approval
         self.awaiting: dict[str, tuple[Decision, Proposal]] = {}
 
+    def positions(self) -> list[Trade]:
+        return [post.trade for post in self._posts.values() if post.trade is not None]
+
     def has_heard(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
         return self._account.last_verdict.get(_verdict_key(symbol, analyst), 0) >= candle_close
 
@@ -64,20 +69,15 @@ class Docket:
         if verdict is None:
             outcome = Outcome.REFUSED if analysis.withheld else Outcome.ERROR
             self._dismiss(event, outcome, analysis.withheld, analysis.error, out)
-        elif self.has_heard(symbol, analysis.analyst, event.candle_close):
+        elif self._repeats(symbol, analysis.analyst, event.candle_close):
             detail = "this analyst has already given its verdict on this candle"
             self._dismiss(event, Outcome.REFUSED, "repeated", detail, out)
+        elif book is not None:
+            self._try(event, verdict, book, out)
+        elif verdict.action is ENTER:
+            self._dismiss(event, Outcome.REFUSED, "stale", _NO_QUOTE, out)
         else:
-            self._account.verdicts += 1
-            self._account.last_verdict[_verdict_key(symbol, analysis.analyst)] = event.candle_close
-            if book is None:
-                detail = "there was no quote after the verdict"
-                if verdict.action is Action.ENTER:
-                    self._dismiss(event, Outcome.REFUSED, "stale", detail, out)
-                else:
-                    self._dismiss(event, Outcome.HELD, "", f"unscored, as {detail}", out)
-            else:
-                self._try(event, verdict, book, out)
+            self._dismiss(event, Outcome.HELD, "", f"unscored, as {_NO_QUOTE}", out)
 
     def named(self, prefix: str) -> Decision | None:
         """The one awaiting decision whose id starts so."""
@@ -89,9 +89,7 @@ class Docket:
         _, first = self.awaiting.pop(decision_id)
         proposal = replace(first, now=now, book=book, first_mid=first.book.mid)
         self._save_awaiting(out)
-        decision = self._rule(proposal, self._judge(proposal), out, approved=True)
-        self.file(decision, out)
-        return decision
+        return self._rule(proposal, self._judge(proposal), True, out)
 
     def lapse_overdue(self, now: Millis, out: Outbox) -> None:
         for decision, _ in list(self.awaiting.values()):
@@ -105,65 +103,60 @@ class Docket:
         self.file(replace(decision, outcome=Outcome.REFUSED, rule="approval", detail=detail), out)
 
     def file(self, decision: Decision, out: Outbox) -> None:
-        account, outcome = self._account, decision.outcome
-        verdict, odds = decision.verdict, decision.odds
+        account = self._account
         if decision.rule:
             account.refusals[decision.rule] = account.refusals.get(decision.rule, 0) + 1
-        elif outcome is Outcome.ERROR:
+        elif decision.outcome is _ERROR:
             account.errors += 1
         out.records.append(decision)
-        out.tell(
-            "decision.made",
-            "warning" if outcome is Outcome.ERROR else "info",
-            decision=decision.id,
-            symbol=decision.symbol,
-            analyst=decision.analyst.model,
-            outcome=outcome,
-            rule=decision.rule,
-            detail=decision.detail,
-            side=verdict.side if verdict else None,
-            claimed=verdict.probability if verdict else None,
-            probability=odds.probability if odds else None,
-            expected_value=odds.expected_value if odds else None,
-        )
+
+    def _repeats(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
+        """A verdict that does not is counted, and noted as heard."""
+        account, key = self._account, _verdict_key(symbol, analyst)
+        if account.last_verdict.get(key, 0) >= candle_close:
+            return True
+        account.verdicts += 1
+        account.last_verdict[key] = candle_close
+        return False
 
     def _try(self, event: Analysed, verdict: Verdict, book: Book, out: Outbox) -> None:
         proposal = Proposal(
-            id=event.id,
-            instrument=event.instrument,
-            candle_close=event.candle_close,
-            now=event.now,
-            analyst=event.analysis.analyst,
-            verdict=verdict,
-            reading=event.analysis.reading,
-            style=self._style,
-            book=book,
-            funding=event.funding,
+            event.id,
+            event.instrument,
+            event.candle_close,
+            event.now,
+            event.analysis.analyst,
+            verdict,
+            event.analysis.reading,
+            self._style,
+            book,
+            event.funding,
             floor=event.floor,
         )
         ruling = self._judge(proposal)
         if ruling.forecast is not None:
             self._record.add(ruling.forecast)
             out.records.append(ruling.forecast)
-        self.file(self._rule(proposal, ruling, out, approved=self._approval is None), out)
+        self._rule(proposal, ruling, self._approval is None, out)
 
     def _judge(self, proposal: Proposal) -> Ruling:
-        positions = [post.trade for post in self._posts.values() if post.trade is not None]
         buying_power = self._posts[proposal.instrument.symbol].buying_power
-        return self._gate.judge(proposal, self._record, self._account, positions, buying_power)
+        return self._gate.judge(
+            proposal, self._record, self._account, self.positions(), buying_power
+        )
 
-    def _rule(self, proposal: Proposal, ruling: Ruling, out: Outbox, approved: bool) -> Decision:
+    def _rule(self, proposal: Proposal, ruling: Ruling, approved: bool, out: Outbox) -> Decision:
         post, checks = self._posts[proposal.instrument.symbol], ruling.checks
-        outcome, rule, detail = Outcome.HELD, "", ""
+        outcome, rule, detail, plan = _HELD, "", "", None
         if post.trade is not None:
             outcome, detail = self._manage(post, post.trade, proposal, checks, out)
-        elif proposal.verdict.action is Action.ENTER:
-            checks = (*self._halts.refusals(), *self._uncertainties(post, proposal), *checks)
-            refusal = next((check for check in checks if not check.allowed), None)
-            if refusal is not None:
+        elif proposal.verdict.action is ENTER:
+            checks = (*self._bars(post, proposal, ruling, out), *checks)
+            if refusal := next((check for check in checks if not check.allowed), None):
                 outcome, rule, detail = Outcome.REFUSED, refusal.rule, refusal.note
             else:
-                outcome = Outcome.APPROVED if approved else Outcome.AWAITING
+                outcome, plan = Outcome.APPROVED if approved else Outcome.AWAITING, ruling.plan
+                assert plan is not None, "the gate gives a plan whenever no check refuses"
         decision = Decision(
             proposal.id,
             post.symbol,
@@ -178,18 +171,15 @@ class Docket:
             ruling.odds,
             checks,
         )
-        if outcome is Outcome.APPROVED:
-            assert ruling.plan is not None, "the gate gives a plan whenever no check refuses"
-            post.open(_trade(proposal, ruling.plan), proposal.now, out)
-        elif outcome is Outcome.AWAITING:
+        self.file(decision, out)
+        if plan and approved:
+            post.open(_trade(proposal, plan), proposal.now, out)
+        elif plan:
             self.awaiting[decision.id] = (decision, proposal)
             self._save_awaiting(out)
+            side = proposal.verdict.side
             out.tell(
-                "entry.awaiting",
-                "warning",
-                decision=decision.id,
-                symbol=post.symbol,
-                side=proposal.verdict.side,
+                "entry.awaiting", "warning", decision=decision.id, symbol=post.symbol, side=side
             )
         return decision
 
@@ -208,8 +198,12 @@ class Docket:
         post.adjust(adjustment, proposal.now, out)
         return Outcome.MANAGED, ""
 
-    def _uncertainties(self, post: Post, proposal: Proposal) -> list[Check]:
-        checks = []
+    def _bars(self, post: Post, proposal: Proposal, ruling: Ruling, out: Outbox) -> list[Check]:
+        """What stands in the way of any entry here, whatever its merit."""
+        # With nothing open, the breakers have seen every loss at its close.
+        if (positions := self.positions()) or ruling.plan:
+            self._halts.check_breakers(positions, proposal.now, out)
+        checks = self._halts.refusals()
         unsure = [other.symbol for other in self._posts.values() if not other.certain]
         if unsure or not post.reconciled:
             note = f"the venue has not confirmed {', '.join(unsure) or post.symbol}"

@@ -27,6 +27,7 @@ class Analysed(Struct, frozen=True, gc=False):
     """`book` is a quote taken after the verdict, or none if there was none to be had.
 
     `floor` is the least reward-to-risk that the analyst was told, if it was told any.
+    With `candles`, the forecasts that are due are scored on them first.
     """
 
     now: Millis
@@ -37,6 +38,7 @@ class Analysed(Struct, frozen=True, gc=False):
     book: Book | None
     funding: Funding | None
     floor: float | None = None
+    candles: Candles | None = None
 
 
 class Abandoned(Struct, frozen=True):

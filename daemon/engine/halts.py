@@ -1,10 +1,15 @@
 """What bars entries. Nothing here ever bars an exit."""
 
+from collections.abc import Iterable
+
 from daemon.engine.outbox import Outbox
 from domain.analysis.decision import Check
 from domain.records import Level
 from domain.time import Millis
 from domain.trading.account import Account, Halt
+from domain.trading.trade import Trade
+from risk.breakers import tripped
+from risk.settings import RiskSettings
 
 RESUME = "then run `tribunal resume`"
 
@@ -12,8 +17,9 @@ RESUME = "then run `tribunal resume`"
 class Halts:
     """Halts and the pause are kept in the account. Blocks last only while their cause does."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, risk: RiskSettings) -> None:
         self._account = account
+        self._risk = risk
         self._blocks: dict[str, str] = {}
 
     def block(self, rule: str, cause: str | None) -> None:
@@ -27,6 +33,11 @@ class Halts:
             self._account.halts[halt.rule] = halt
             level: Level = "critical" if halt.until is None else "error"
             out.tell("entries.halted", level, rule=halt.rule, why=halt.why, cure=halt.cure)
+
+    def check_breakers(self, positions: Iterable[Trade], now: Millis, out: Outbox) -> None:
+        equity = self._account.equity(positions)
+        for halt in tripped(self._account, equity, now, self._risk):
+            self.impose(halt, out)
 
     def expire(self, now: Millis, out: Outbox) -> None:
         for halt in list(self._account.halts.values()):

@@ -11,9 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from adapters.history.candles import read_candles
+from daemon.replay.lane import MODEL_WARM_UP
 from daemon.replay.market import History, bare_instrument
 from daemon.replay.rehearsal import at_timeframe
-from daemon.replay.run import MODEL_WARM_UP
 from daemon.settings.root import Settings
 from domain.analysis.style import Style
 from domain.analysis.verdict import AnalystId, Verdict

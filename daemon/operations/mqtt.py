@@ -24,7 +24,6 @@ REFRESH_SECONDS = 10.0
 SETTLE_SECONDS = 0.05
 
 _TOPICS = {"order": "order", "trade": "trade", "stop": "trade", "position": "trade"}
-_SENT_AS_RECORDS = ("decision.made", "command.received")
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 log = structlog.get_logger()
@@ -54,7 +53,7 @@ class Bridge:
             case Receipt():
                 answer = {"accepted": news.accepted, "message": news.message}
                 self._tell("receipt", {"time": iso(news.time)} | asdict(news.instruction) | answer)
-            case Notice() if news.event not in _SENT_AS_RECORDS:
+            case Notice() if news.event != "command.received":  # That went as its receipt.
                 head = {"time": iso(self._console.overview().time), "event": news.event}
                 self._tell(_TOPICS.get(news.event.split(".")[0], "notice"), {**head, **news.fields})
 

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from adapters.history.candles import irregularities
 from adapters.history.verdicts import Signal
 from adapters.history.writing import write_table
+from daemon.replay.lane import MODEL_WARM_UP
 from daemon.replay.market import History
 from daemon.replay.rehearsal import Approve, Patience, memory_warnings, quote, rehearse
-from daemon.replay.run import MODEL_WARM_UP, Replay, ReplayResult
+from daemon.replay.run import Replay, ReplayResult
 from daemon.reports.views import trade_view
 from daemon.reports.wording import count
 from daemon.settings.root import Settings

@@ -26,10 +26,13 @@ class ReplayLedger:
 
     def commit(self, records: Sequence[Record]) -> None:
         for record in records:
-            if type(record) is Trade:
+            if type(record) is Forecast:
+                if record.id in self.trades and record.score:
+                    self.traded_forecasts.append(record)
+            elif type(record) is Document:
+                continue
+            elif type(record) is Trade:
                 self.trades[record.id] = record
-            elif type(record) is Forecast and record.score and record.id in self.trades:
-                self.traded_forecasts.append(record)
             elif type(record) is TrustPoint:
                 self.trust.append(record)
         if self._store is not None:
@@ -53,7 +56,7 @@ class ReplayLedger:
         """Leaves what `status` and `report` read."""
         analyst = standings[0].analyst if standings else AnalystId("none", "", "1h")
         overview = Overview(
-            "paper", True, "replay", symbols, end, account, (), analyst, standings, Spend(), end
+            "paper", None, "replay", symbols, end, account, (), analyst, standings, Spend(), end
         )
         self.commit([Document(ACCOUNT, account), Document(OVERVIEW, overview)])
         self.flush(at_least=1)

@@ -26,10 +26,9 @@ from domain.records import Record
 from domain.time import MINUTE, Clock, Millis
 from domain.trading.account import ACCOUNT, Account, Mode
 from risk.gate import Gate
-from risk.record.track import TrustState
+from risk.record.state import TRUST, TrustState
 from strategies.debate import memory as remembering
 
-_TRUST = "trust/"
 _HELD_BACK = {
     "quarter": "it trades at a quarter size",
     "refuse": "its forecasts are scored and nothing is entered",
@@ -113,7 +112,7 @@ def load_saved(store: Store, capital: Decimal, inherited: Sequence[TrustState] =
     """Of two records of one analyst, the longer is taken."""
     account = store.document(ACCOUNT, Account) or Account(capital)
     account.capital = capital or account.capital
-    states = [*inherited, *store.documents(_TRUST, TrustState).values()]
+    states = [*inherited, *store.documents(TRUST, TrustState).values()]
     longest = {state.analyst: state for state in sorted(states, key=lambda state: state.scored)}
     return Saved(
         account,
@@ -128,7 +127,7 @@ def load_saved(store: Store, capital: Decimal, inherited: Sequence[TrustState] =
 def _restore(settings: Settings, mode: Mode, store: Store) -> Saved:
     if mode == "paper":
         return load_saved(store, settings.paper.equity)
-    earned_on_paper = paper_documents(settings, _TRUST, TrustState)
+    earned_on_paper = paper_documents(settings, TRUST, TrustState)
     return load_saved(store, settings.live.capital or ZERO, list(earned_on_paper.values()))
 
 

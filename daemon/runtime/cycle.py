@@ -21,7 +21,7 @@ from risk.freshness import staleness
 
 log = structlog.get_logger()
 
-_ID_LENGTH = 12
+ID_BYTES = 6
 _ROUNDS_BETWEEN_TURNS = 4
 
 
@@ -56,7 +56,7 @@ class Cycle:
         if engine.docket.has_heard(symbol, self._analyst.id, close):
             log.info("cycle.skipped", symbol=symbol, reason="this candle is already decided")
             return
-        decision = new_decision_id(self._random_hex)
+        decision = self._random_hex()[: 2 * ID_BYTES]
         with structlog.contextvars.bound_contextvars(decision=decision, symbol=symbol):
             try:
                 snapshot, fresh = await self._observe(symbol)
@@ -131,10 +131,6 @@ class Cycle:
             decision, symbol, self._analyst.id, close, now, outcome, rule, why, checks=checks
         )
         await self._desk.handle(Abandoned(now, abandoned))
-
-
-def new_decision_id(random_hex: Callable[[], str]) -> str:
-    return random_hex()[:_ID_LENGTH]
 
 
 async def fresh_quote(market: Market, symbol: str) -> Book | None:

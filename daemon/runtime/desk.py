@@ -76,7 +76,7 @@ class Desk:
 
     def save(self, records: Sequence[Record]) -> bool:
         began = self.clock()
-        if began in self._store_rests:
+        if self._store_rests and began in self._store_rests:
             self._recorder.backlog += records
             return False
         trouble = self._recorder.commit(records)

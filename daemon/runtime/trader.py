@@ -11,6 +11,7 @@ from daemon.engine.core import Engine
 from daemon.engine.events import Blocked, Event, Instructed, Priced, Reported, Tick
 from daemon.runtime.cycle import Cycle, fresh_quote
 from daemon.runtime.desk import Desk, EngineFault, Work
+from daemon.runtime.logbook import log_news
 from daemon.runtime.poller import Poller
 from daemon.runtime.recorder import Recorder
 from domain.money import exact
@@ -54,7 +55,7 @@ class Trader:
         self.parts = parts
         self.fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._desk = Desk(engine, parts.venue, parts.recorder, parts.clock, self._shelter)
-        self._desk.listeners.append(self._note)
+        self._desk.listeners += [self._note, log_news]
         self._poller = Poller(self._desk, parts.market)
         analyst = parts.appointment.analyst
         self._cycle = Cycle(
@@ -196,8 +197,6 @@ class Trader:
 
     def _note(self, news: Record | Notice) -> None:
         self._overview_is_old = True
-        if isinstance(news, Notice):
-            getattr(log, news.level)(news.event, **news.fields)
 
     def _stream_changed(self, trouble: str | None) -> None:
         self._desk.health.report("stream", trouble)

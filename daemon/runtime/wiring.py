@@ -14,6 +14,8 @@ from domain.market.instrument import Instrument
 from domain.ports import Market
 from domain.time import MINUTE, Clock, Millis
 from risk.gate import Gate
+from risk.record import track
+from strategies.evidence import gather
 
 
 def paper_policy(settings: Settings) -> Policy:
@@ -38,6 +40,13 @@ def paper_venue(
 
 def poll_interval(settings: Settings) -> Millis:
     return round((settings.exits.poll_minutes or settings.style.poll_minutes) * MINUTE)
+
+
+def warm_up(progress: Callable[[str], None]) -> None:
+    """So that no cycle waits for the compiler. `progress` is told what is next."""
+    gather.warm_up(progress)
+    progress("scoring")
+    track.warm_up()
 
 
 def seeded_hex(seed: int) -> Callable[[], str]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from domain.analysis.verdict import Action, AnalystId
 from domain.market.instrument import Side
-from domain.time import Millis, duration
+from domain.time import Millis
 
 
 class Score(Struct, frozen=True, gc=False):
@@ -31,7 +31,7 @@ class Forecast(Struct, frozen=True, omit_defaults=True, gc=False):
     symbol: str
     candle_close: Millis
     started_at: Millis
-    horizon: int
+    expires_at: Millis
     side: Side
     action: Action
     claimed: float
@@ -45,13 +45,13 @@ class Forecast(Struct, frozen=True, omit_defaults=True, gc=False):
     score: Score | None = None
 
     @property
-    def expires_at(self) -> Millis:
-        return self.candle_close + self.horizon * duration(self.analyst.timeframe)
-
-    @property
     def no_skill(self) -> float:
         """The chance that a market with no drift reaches the target first."""
         return (self.entry - self.stop) / (self.target - self.stop)
+
+    def net_r(self, score: Score) -> float:
+        """After costs, had it been traded and then left alone."""
+        return score.result_r - self.cost / abs(self.entry - self.stop)
 
 
 class CalibrationBin(Struct, frozen=True):

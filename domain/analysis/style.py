@@ -17,6 +17,10 @@ class Regime(StrEnum):
     VOLATILE = "volatile"
 
 
+_SCALES = {Regime.LOW: (1.0, 0.75), Regime.NORMAL: (1.0, 1.0), Regime.VOLATILE: (1.25, 1.0)}
+"""Of the lower bounds, and of the upper."""
+
+
 class Style(Struct, frozen=True):
     name: StyleName
     timeframe: str
@@ -27,15 +31,14 @@ class Style(Struct, frozen=True):
 
     def bounds(self, regime: Regime) -> tuple[Bounds, Bounds]:
         """The stop's and the target's allowed distance today, in ATR."""
-        floor = 1.25 if regime is Regime.VOLATILE else 1.0
-        ceiling = 0.75 if regime is Regime.LOW else 1.0
+        floor, ceiling = _SCALES[regime]
         stop, target = self.stop_atr, self.target_atr
         return (stop[0] * floor, stop[1] * ceiling), (target[0] * floor, target[1] * ceiling)
 
 
 STYLES: dict[StyleName, Style] = {
-    "scalp": Style("scalp", "5m", 24, (1, 3), (1, 4), 1),
-    "day": Style("day", "1h", 24, (1, 3), (1, 4), 15),
-    "swing": Style("swing", "4h", 42, (1.5, 4), (1.5, 6), 15),
-    "investment": Style("investment", "1d", 60, (2, 5), (2, 8), 15),
+    "scalp": Style("scalp", "5m", 24, (1.0, 3.0), (1.0, 4.0), 1),
+    "day": Style("day", "1h", 24, (1.0, 3.0), (1.0, 4.0), 15),
+    "swing": Style("swing", "4h", 42, (1.5, 4.0), (1.5, 6.0), 15),
+    "investment": Style("investment", "1d", 60, (2.0, 5.0), (2.0, 8.0), 15),
 }

@@ -17,6 +17,10 @@ class Action(StrEnum):
     CLOSE = "close"
 
 
+# For code that runs on every candle: on Python 3.11 a member costs ten times a name to look up.
+ENTER, HOLD = Action.ENTER, Action.HOLD
+
+
 class AnalystId(Struct, frozen=True, cache_hash=True):
     """Whose track record a forecast goes on. `prompt` is a hash of all that shapes the asking."""
 

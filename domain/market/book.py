@@ -29,7 +29,7 @@ class Book(Struct, frozen=True, gc=False):
 
     @property
     def mid(self) -> float:
-        return (self.bids[0][0] + self.asks[0][0]) / 2
+        return (self.bids[0][0] + self.asks[0][0]) * 0.5
 
     @property
     def spread(self) -> float:

@@ -1,7 +1,6 @@
 """A run of candles, held as columns."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -22,18 +21,7 @@ class Gap(Struct, frozen=True):
     missing: int
 
 
-class Tape(Struct, frozen=True):
-    """Candles for reading one number at a time, which memory views do faster than arrays."""
-
-    length: Millis
-    time: Sequence[Millis]
-    open: Sequence[float]
-    high: Sequence[float]
-    low: Sequence[float]
-    close: Sequence[float]
-
-
-class Candles(Struct, frozen=True, eq=False, dict=True):
+class Candles(Struct, frozen=True, eq=False):
     """Contiguous, writable arrays, oldest first. `time` is each open and rises strictly."""
 
     timeframe: str
@@ -63,11 +51,6 @@ class Candles(Struct, frozen=True, eq=False, dict=True):
             self.close[rows],
             self.volume[rows],
         )
-
-    @cached_property
-    def tape(self) -> Tape:
-        prices = (column.data for column in (self.open, self.high, self.low, self.close))
-        return Tape(duration(self.timeframe), self.time.data, *prices)
 
     @property
     def closed_at(self) -> Millis:

@@ -1,5 +1,6 @@
 """The running totals of one state directory, and what stands in the way of entries."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
@@ -61,6 +62,9 @@ class Account(Struct):
     def balance(self) -> Decimal:
         """Equity, leaving out open positions."""
         return self.capital + self.net_pnl
+
+    def equity(self, positions: Iterable[Trade]) -> Decimal:
+        return sum((trade.net_pnl for trade in positions), self.balance)
 
     def roll_day(self, now: Millis) -> None:
         if now // DAY > self.day:

@@ -60,7 +60,7 @@ def bracket_of(proposal: Proposal) -> Bracket:
         stop,
         target,
         level or stop,
-        level is not None and sign * (entry - level) > 0,
+        level is not None and sign * (entry - level) > 0.0,
         sign * (entry - stop),
         sign * (target - entry),
         verdict.probability - (start - stop) / (target - stop),

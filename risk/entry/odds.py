@@ -34,13 +34,13 @@ def odds_of(
     claimed, mid, book = proposal.verdict.probability, bracket.entry, proposal.book
     no_skill = bracket.risk / (bracket.risk + bracket.reward)
     edge = clamp(bracket.claimed_edge, 0.0, credit.usual_edge)
-    probability = clamp(no_skill + credit.trust * edge, 0, claimed)
-    fees = 2 * mid * fee_rate(proposal, costs)
+    probability = clamp(no_skill + credit.trust * edge, 0.0, claimed)
+    fees = 2.0 * mid * fee_rate(proposal, costs)
     least = mid * costs.slippage
     buying, selling = _mean_price(book.asks, quantity), _mean_price(book.bids, quantity)
     slippage = clamp(buying - mid, least, inf) + clamp(mid - selling, least, inf)
     funding = _expected_funding(proposal, bracket)
-    gross = probability * bracket.reward - (1 - probability) * bracket.risk
+    gross = probability * bracket.reward - (1.0 - probability) * bracket.risk
     return Odds(
         claimed,
         no_skill,

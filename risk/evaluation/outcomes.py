@@ -11,7 +11,6 @@ from domain.money import ZERO
 from domain.trading.account import Account
 from risk.gate import Gate, Proposal
 from risk.record.scoring import score_of
-from risk.record.state import result_after_costs
 from risk.record.track import TrackRecord
 from risk.settings import CostSettings, ExitSettings, RiskSettings
 
@@ -38,7 +37,7 @@ class Scorer:
         if forecast is None or not (score := score_of(forecast, candles, candles.closed_at)):
             return None
         entered = proposal.verdict.action is Action.ENTER and ruling.odds is not None
-        return Made(entered, result_after_costs(forecast, score))
+        return Made(entered, forecast.net_r(score))
 
 
 def transplanted(verdict: Verdict, made_on: Reading, moved_to: Reading) -> Verdict:

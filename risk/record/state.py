@@ -1,14 +1,12 @@
 """One analyst's record, of a fixed size however long it runs."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, field
 from math import ceil
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from domain.analysis.forecast import Forecast, Score
-from domain.analysis.verdict import Action, AnalystId
+from domain.analysis.verdict import ENTER, HOLD, AnalystId
 from domain.time import DAY, Millis
 from risk.clamp import clamp
 from risk.record.evidence import Evidence
@@ -17,6 +15,9 @@ HALF_LIFE = 180 * DAY
 HALF_LIFE_HORIZONS = 30
 """Evidence halves in the longer of these, so that a slow style can gather any."""
 
+TRUST = "trust/"
+"""How the key of each analyst's state begins in the store."""
+
 USUAL_SHARE = 0.9
 _EDGE_STEPS = 200
 _CLAIM_BANDS = 10
@@ -24,7 +25,7 @@ _CLAIM_BANDS = 10
 
 @dataclass(slots=True)
 class Band:
-    """A `CalibrationBin` as it fills."""
+    """The sums behind a `CalibrationBin`."""
 
     count: int = 0
     claimed: float = 0.0
@@ -32,8 +33,9 @@ class Band:
     no_skill: float = 0.0
 
 
-class TrustState(Struct):
-    """Saved as the document `trust/<analyst>`.
+@dataclass(slots=True)
+class TrustState:
+    """All that trust is worked out from.
 
     `entries` holds the calls to enter, traded or refused, and `others` the rest. Claims of no
     edge are in neither. `edges` counts the edges that entries claimed, and `usual_edge` is their
@@ -45,7 +47,7 @@ class TrustState(Struct):
     prior_mean: float
     entries: Evidence = field(default_factory=Evidence)
     others: Evidence = field(default_factory=Evidence)
-    edges: dict[int, float] = {}
+    edges: dict[int, float] = field(default_factory=dict)
     usual_edge: float = 1.0
     period: Millis = 0
     faded_at: Millis = 0
@@ -57,7 +59,7 @@ class TrustState(Struct):
     calibration: list[Band] = field(default_factory=lambda: [Band() for _ in range(_CLAIM_BANDS)])
     regret_r: float = 0.0
     missed: int = 0
-    forgone_until: dict[str, Millis] = {}
+    forgone_until: dict[str, Millis] = field(default_factory=dict)
 
     def admit(self, forecast: Forecast, score: Score) -> Score:
         """Put a forecast whose horizon has passed on the record. Returns its score, with regret."""
@@ -66,15 +68,15 @@ class TrustState(Struct):
         self.age(expiry)
         self._calibrate(forecast.claimed, no_skill, clamp(score.y, 0.0, 1.0))
         edge = forecast.claimed - no_skill
-        if edge > 1e-9 and forecast.action is Action.ENTER:
+        if edge > 1e-9 and forecast.action is ENTER:
             self.entries.add(forecast, score, no_skill)
             step = ceil(edge * _EDGE_STEPS + 1e-6)
             self.edges[step] = self.edges.get(step, 0.0) + 1
-            if len(self.entries.periods) == 1:
+            if not self.entries.periods:
                 self._find_usual_edge()
         elif edge > 1e-9:
             self.others.add(forecast, score, no_skill)
-        if forecast.would_pass and forecast.action is Action.HOLD:
+        if forecast.would_pass and forecast.action is HOLD:
             return self._regret(forecast, score)
         return score
 
@@ -91,10 +93,10 @@ class TrustState(Struct):
         self._find_usual_edge()
 
     def _find_usual_edge(self) -> None:
-        steps = sorted(self.edges)
-        usual = USUAL_SHARE * sum(self.edges.values())
-        for step, count in zip(steps, accumulate(map(self.edges.__getitem__, steps)), strict=True):
-            if count >= usual:
+        left = USUAL_SHARE * sum(self.edges.values())
+        for step in sorted(self.edges):
+            left -= self.edges[step]
+            if left <= 0.0:
                 self.usual_edge = step / _EDGE_STEPS
                 return
 
@@ -103,23 +105,18 @@ class TrustState(Struct):
         error, error_no_skill = claimed - realised, no_skill - realised
         self.squared_error += error * error
         self.squared_error_no_skill += error_no_skill * error_no_skill
-        band = self.calibration[int(claimed * _CLAIM_BANDS) if claimed < 1 else -1]
+        band = self.calibration[int(claimed * _CLAIM_BANDS) if claimed < 1.0 else -1]
         band.count += 1
-        band.claimed += (claimed - band.claimed) / band.count
-        band.realised += (realised - band.realised) / band.count
-        band.no_skill += (no_skill - band.no_skill) / band.count
+        band.claimed += claimed
+        band.realised += realised
+        band.no_skill += no_skill
 
     def _regret(self, forecast: Forecast, score: Score) -> Score:
         # A symbol holds one position at a time, so a day of holds forgoes one trade, not 24.
         if forecast.started_at < self.forgone_until.get(forecast.symbol, 0):
             return score
         self.forgone_until[forecast.symbol] = score.ended_at
-        forgone = result_after_costs(forecast, score)
+        forgone = forecast.net_r(score)
         self.regret_r += forgone
         self.missed += 1
         return replace(score, regret_r=forgone)
-
-
-def result_after_costs(forecast: Forecast, score: Score) -> float:
-    """In R, had the forecast been traded and then left alone."""
-    return score.result_r - forecast.cost / abs(forecast.entry - forecast.stop)

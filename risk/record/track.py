@@ -1,29 +1,28 @@
 """Every analyst's record, and the forecasts that wait for their horizon."""
 
-from bisect import bisect_right, insort
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from operator import itemgetter
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from domain.analysis.forecast import Forecast, Standing
-from domain.analysis.verdict import AnalystId
+from domain.analysis.forecast import Forecast, Score, Standing
+from domain.analysis.verdict import ENTER, AnalystId
 from domain.market.candles import Candles
+from domain.market.instrument import Side
 from domain.records import Document, Record, TrustPoint
 from domain.time import DAY, WEEK, Millis
-from risk.clamp import clamp
 from risk.record.scoring import score_of
-from risk.record.state import TrustState
+from risk.record.state import TRUST, TrustState
 from risk.record.trust import PRIOR_MEAN, Credit, credit_of, standing_of, successor_prior
 from risk.settings import RiskSettings
-
-__all__ = ["TrackRecord", "TrustState"]
 
 PATIENCE = WEEK
 """How long after its horizon a forecast waits for candles that have not come."""
 
-_expiry = itemgetter(0)
+_expiry = attrgetter("expires_at")
 
 
 class TrackRecord:
@@ -35,17 +34,20 @@ class TrackRecord:
     ) -> None:
         self._settings = settings
         self._states = {state.analyst: state for state in saved}
-        self._queues: dict[tuple[str, str], list[tuple[Millis, Forecast]]] = {}
+        self._queues: defaultdict[tuple[str, str], list[Forecast]] = defaultdict(list)
         for forecast in pending:
             self.add(forecast)
 
     def standing(self, analyst: AnalystId, now: Millis = 0) -> Standing:
         """For prompts and reports. With `now`, a record that has lain idle fades first."""
-        return standing_of(self._state_at(analyst, now), self._settings)
+        return standing_of(self.credit(analyst, now))
 
     def credit(self, analyst: AnalystId, now: Millis = 0) -> Credit:
         """The same trust and floor, for the gate."""
-        return credit_of(self._state_at(analyst, now), self._settings)
+        state = self._states.get(analyst) or self._newcomer(analyst)
+        if now - state.faded_at > 2 * state.period:
+            state.age(now)
+        return credit_of(state, self._settings)
 
     def standings(self) -> tuple[Standing, ...]:
         """The analyst heard from last comes first."""
@@ -54,45 +56,43 @@ class TrackRecord:
 
     def add(self, forecast: Forecast) -> None:
         """A second forecast for the same analyst, symbol and candle is ignored."""
-        analyst, expiry = forecast.analyst, forecast.expires_at
+        analyst = forecast.analyst
         state = self._states.get(analyst)
         if state is None:
             state = self._states[analyst] = self._newcomer(analyst)
-        queue = self._queues.setdefault((forecast.symbol, analyst.timeframe), [])
+        queue = self._queues[forecast.symbol, analyst.timeframe]
         if forecast.candle_close > state.last_call:
             state.last_call = forecast.candle_close
-        elif any(
-            f.candle_close == forecast.candle_close and f.analyst == analyst for _, f in queue
-        ):
+        elif any(f.candle_close == forecast.candle_close and f.analyst == analyst for f in queue):
             return
-        if queue and expiry < queue[-1][0]:
-            insort(queue, (expiry, forecast), key=_expiry)
+        if queue and forecast.expires_at < queue[-1].expires_at:
+            insort(queue, forecast, key=_expiry)
         else:
-            queue.append((expiry, forecast))
+            queue.append(forecast)
 
     def due(self, now: Millis) -> list[tuple[str, str, Millis]]:
         """Each symbol and timeframe with forecasts to score, and since when candles are needed."""
         return [
-            (symbol, timeframe, min([f.candle_close for expiry, f in queue if expiry <= now]))
+            (symbol, timeframe, min([f.candle_close for f in queue if f.expires_at <= now]))
             for (symbol, timeframe), queue in self._queues.items()
-            if queue and queue[0][0] <= now
+            if queue and queue[0].expires_at <= now
         ]
 
     def score(self, symbol: str, candles: Candles, now: Millis) -> list[Record]:
         """Score what is due on these candles, and return what must be saved together.
 
-        A forecast waits until the candles reach its horizon, for at most `PATIENCE`. One with
-        no candle at all in its horizon is dropped unscored.
+        A forecast that they leave open waits for more, for at most `PATIENCE`. One with no
+        candle at all in its horizon is dropped unscored.
         """
-        queue = self._queues.get((symbol, candles.timeframe))
-        if not queue or queue[0][0] > now:
-            return []
-        ready = clamp(_reach(candles, now), now - PATIENCE, now)
+        queue = self._queues[symbol, candles.timeframe]
         records: list[Record] = []
         changed: dict[AnalystId, TrustState] = {}
-        while queue and queue[0][0] <= ready:
-            _, forecast = queue.pop(0)
-            if score := score_of(forecast, candles, now):
+        while queue and (forecast := queue[0]).expires_at <= now:
+            score = score_of(forecast, candles, now)
+            if (not score or score.ending == "horizon") and _waits(forecast, score, candles, now):
+                break
+            del queue[0]
+            if score:
                 state = changed[forecast.analyst] = self._states[forecast.analyst]
                 records.append(replace(forecast, score=state.admit(forecast, score)))
         for analyst, state in changed.items():
@@ -101,12 +101,6 @@ class TrackRecord:
                 records.append(TrustPoint(analyst, now, self.credit(analyst).trust))
             records.append(Document(_document_key(analyst), state))
         return records
-
-    def _state_at(self, analyst: AnalystId, now: Millis) -> TrustState:
-        state = self._states.get(analyst) or self._newcomer(analyst)
-        if now - state.faded_at > 2 * state.period:
-            state.age(now)
-        return state
 
     def _newcomer(self, analyst: AnalystId) -> TrustState:
         """A new prompt cannot wash a bad record clean."""
@@ -119,13 +113,23 @@ class TrackRecord:
         return TrustState(analyst, successor_prior(predecessor) if predecessor else PRIOR_MEAN)
 
 
+def warm_up() -> None:
+    """Compiles the kernels that scoring needs, or loads them from Numba's cache."""
+    analyst, prices = AnalystId("", "", "1d"), (2.0, 1.0, 3.0, 1.0)
+    forecast = Forecast("", analyst, "", 0, 0, DAY, Side.LONG, ENTER, 0.6, *prices, 0.0)
+    record = TrackRecord(RiskSettings(), (), [forecast])
+    record.score("", Candles.from_rows("1d", [(0, 2, 2, 2, 2, 0)]), DAY)
+    record.credit(analyst, WEEK)
+
+
 @cache
 def _document_key(analyst: AnalystId) -> str:
-    return f"trust/{analyst}"
+    return f"{TRUST}{analyst}"
 
 
-def _reach(candles: Candles, now: Millis) -> Millis:
-    """When the newest candle that had closed by `now` closed."""
-    length, times = candles.tape.length, candles.tape.time
-    count = bisect_right(times, now - length)
-    return times[count - 1] + length if count else 0
+def _waits(forecast: Forecast, score: Score | None, candles: Candles, now: Millis) -> bool:
+    expiry = forecast.expires_at
+    if (score and score.ended_at >= expiry) or now - expiry >= PATIENCE:
+        return False
+    closed = candles.closed_by(now)
+    return not closed or closed.closed_at < expiry

@@ -10,7 +10,7 @@ from risk.entry.proposal import Proposal
 def verdict(proposal: Proposal) -> Check | None:
     """The verdict needs a probability from 0 to 1, and a stop and a target above zero."""
     said = proposal.verdict
-    if 0 <= said.probability <= 1 and 0 < said.stop_atr < inf and 0 < said.target_atr < inf:
+    if 0.0 <= said.probability <= 1.0 and 0.0 < said.stop_atr < inf and 0.0 < said.target_atr < inf:
         return None
     note = f"probability {said.probability}, stop {said.stop_atr} ATR, target {said.target_atr} ATR"
     return Check("verdict", False, 1, 0, note)
@@ -25,5 +25,6 @@ def atr(proposal: Proposal) -> Check | None:
 
 def bracket(prices: Bracket, resting_stop: float) -> Check | None:
     """The stop and the target must be prices above zero, on either side of the market."""
-    lowest = min(prices.target, resting_stop, prices.risk, prices.reward)
-    return None if lowest > 0 else Check("bracket", False, lowest, 0)
+    if prices.target > 0.0 and resting_stop > 0.0 and prices.risk > 0.0 and prices.reward > 0.0:
+        return None
+    return Check("bracket", False, min(prices.target, resting_stop, prices.risk, prices.reward), 0)

@@ -10,7 +10,7 @@ def ev(case: Case) -> Check:
     if case.bracket.claimed_edge > case.credit.usual_edge:
         usual = odds.no_skill + case.credit.usual_edge
         note = f"the claim counts as {usual:.3f}, the most that is usual for this analyst"
-    return Check("ev", odds.expected_value > 0, odds.expected_value, 0, note)
+    return Check("ev", odds.expected_value > 0.0, odds.expected_value, 0, note)
 
 
 def min_rr(case: Case) -> Check:

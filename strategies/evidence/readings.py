@@ -1,12 +1,13 @@
 """What the gate needs of the evidence, for every candle of a history at once."""
 
+from collections.abc import Iterator
 from functools import cache
 from math import isnan
 
 import numpy as np
 
 from domain.analysis.verdict import Reading
-from domain.market.candles import Candles, Floats
+from domain.market.candles import Candles, Floats, Times
 from strategies.evidence.days import longer, measure_days, regime
 from strategies.indicators.engine.program import Program
 from strategies.indicators.engine.series import CLOSE, ratio
@@ -44,10 +45,8 @@ class Readings:
     def __init__(self, candles: Candles, daily: Candles | None = None) -> None:
         table = _program()(candles)
         self.days = measure_days(candles, longer(candles, "1d", daily))
-        # Memory views copy nothing, and give plain numbers faster than the arrays do.
-        self._close, self._atr = candles.close.data, table["atr"].data
-        self._range, self._usual_range = self.days.range.data, self.days.usual_range.data
-        self._situation = [table[name].data for name in SITUATION]
+        self._columns = (candles.close, table["atr"], self.days.range, self.days.usual_range)
+        self._situation = [table[name] for name in SITUATION]
 
     @property
     def situations(self) -> Floats:
@@ -55,10 +54,13 @@ class Readings:
         return np.column_stack(self._situation)
 
     def __getitem__(self, row: int) -> Reading:
-        values = [column[row] for column in self._situation]
-        return Reading(
-            self._close[row],
-            self._atr[row],
-            regime(self._range[row], self._usual_range[row]),
-            () if isnan(values[_SLOWEST]) else tuple(values),
-        )
+        return next(self.at(np.array([row])))
+
+    def at(self, rows: Times) -> Iterator[Reading]:
+        situations = zip(*(column[rows].tolist() for column in self._situation), strict=True)
+        columns = (column[rows].tolist() for column in self._columns)
+        for close, true_range, day_range, usual, situation in zip(
+            *columns, situations, strict=True
+        ):
+            known = () if isnan(situation[_SLOWEST]) else situation
+            yield Reading(close, true_range, regime(day_range, usual), known)

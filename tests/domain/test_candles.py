@@ -1,5 +1,3 @@
-import pickle
-
 from domain.market.candles import Candles, Gap
 from domain.time import HOUR
 
@@ -24,10 +22,3 @@ def test_resampling_leaves_out_the_unfinished_ends():
     assert merged.time.tolist() == [4 * HOUR]
     row = [merged.open[0], merged.high[0], merged.low[0], merged.close[0], merged.volume[0]]
     assert row == [4, 9, 3, 8, 40]
-
-
-def test_candles_whose_tape_was_read_can_still_be_sent_to_a_worker():
-    candles = at_hours(1, 2)
-    assert list(candles.tape.high) == [3, 4]
-
-    assert list(pickle.loads(pickle.dumps(candles)).tape.time) == [HOUR, 2 * HOUR]

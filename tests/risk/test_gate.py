@@ -227,6 +227,18 @@ def test_a_hold_gets_no_plan_but_notes_whether_it_would_have_passed():
     assert (good.plan, good.forecast.would_pass, poor.forecast.would_pass) == (None, True, False)
 
 
+def test_a_hold_worth_nothing_is_still_a_forecast_and_says_why_it_passed_up_nothing():
+    ruling = judge(a_proposal(said={"action": Action.HOLD, "probability": 0.4}))
+
+    assert [(check.rule, check.allowed) for check in ruling.checks] == [("ev", False)]
+    assert ruling.forecast.claimed == ruling.odds.probability == 0.4
+
+
+def test_a_hold_of_value_that_another_rule_bars_passed_up_nothing():
+    ruling = judge(a_proposal(said={"action": Action.HOLD}), min_rr_entry=2)
+    assert (refusals(ruling), ruling.forecast.would_pass) == (["min_rr"], False)
+
+
 def test_a_verdict_on_an_open_position_is_only_scored():
     ruling = judge(positions=[an_open_trade()])
     assert (ruling.plan, ruling.forecast.would_pass) == (None, False)

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from domain.trading.account import Account
-from risk.record.trust import PRIOR_TRUST, standing_of
+from risk.record.trust import PRIOR_TRUST, credit_of, standing_of
 from risk.settings import RiskSettings
 from risk.summary import summarise
 from tests.support.gate import feed
@@ -19,7 +19,7 @@ def summary_of(state, trades=(), forecasts=()):
         if trade.closed_at:
             account.book_close(trade, NOON)
     return summarise(
-        account, [standing_of(state, RiskSettings())] if state else [], trades, forecasts
+        account, [standing_of(credit_of(state, RiskSettings()))] if state else [], trades, forecasts
     )
 
 

@@ -38,12 +38,12 @@ def a_decision(id="d1", **changes):
     return replace(decision, **{"reading": reading, "odds": odds, "checks": checks} | changes)
 
 
-def a_forecast(id="d1", **changes):
-    bracket = (100, 96, 106, 97)
-    forecast = Forecast(
-        id, ANALYST, SYMBOL, NOON, NOON, 24, Side.LONG, Action.ENTER, 0.6, *bracket, 0.15
-    )
-    return replace(forecast, **changes)
+def a_forecast(id="d1", horizon=24, **changes):
+    close = changes.get("candle_close", NOON)
+    prices = {"entry": 100, "stop": 96, "target": 106, "invalidation": 97}
+    prices = {name: float(changes.pop(name, price)) for name, price in prices.items()}
+    call = (close + horizon * HOUR, Side.LONG, Action.ENTER, 0.6)
+    return replace(Forecast(id, ANALYST, SYMBOL, NOON, NOON, *call, **prices, cost=0.15), **changes)
 
 
 def a_score():

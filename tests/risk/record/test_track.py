@@ -6,7 +6,8 @@ from domain.analysis.forecast import Forecast
 from domain.analysis.verdict import Action
 from domain.records import Document, TrustPoint
 from domain.time import DAY, HOUR, WEEK
-from risk.record.track import TrackRecord, TrustState
+from risk.record.state import TrustState
+from risk.record.track import TrackRecord
 from risk.record.trust import PRIOR_TRUST
 from risk.settings import RiskSettings
 from tests.support.gate import feed, hourly

@@ -4,13 +4,13 @@ import pytest
 from benchmarks import analysts, trust
 from domain.analysis.verdict import Action
 from domain.market.instrument import Side
-from risk.record.trust import PRIOR_TRUST, standing_of
+from risk.record.trust import PRIOR_TRUST, credit_of, standing_of
 from risk.settings import RiskSettings
 from tests.support.gate import feed
 
 
 def standing(state, **settings):
-    return standing_of(state, RiskSettings(**settings))
+    return standing_of(credit_of(state, RiskSettings(**settings)))
 
 
 @pytest.mark.parametrize(("wins", "claimed", "slope"), [(6, 0.6, 1), (5, 0.6, 0.5), (5, 0.9, 0.2)])
