@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from daemon.replay.job import lasting_halts
+from daemon.replay.caveats import lasting_halts
 from daemon.replay.market import History
 from daemon.replay.run import Replay
 from daemon.settings.root import Settings

@@ -25,7 +25,7 @@ NEVER = 2**62
 _ROWS_AT_ONCE = 512
 
 
-class Question(Struct, frozen=True):
+class Due(Struct, frozen=True):
     """A candle has closed, and the analyst has yet to be asked about it."""
 
     now: Millis
@@ -60,10 +60,10 @@ class Lane:
             self.rows = np.arange(max(first, HISTORY - 1), len(candles))
             self._analyst, self._verdict_at = baseline.id, baseline.over(candles)
 
-    def moments(self, slippage: float) -> Iterator[Analysed | Question]:
+    def moments(self, slippage: float) -> Iterator[Analysed | Due]:
         history, instrument = self.history, self.history.instrument
         if (verdict_at := self._verdict_at) is None:
-            yield from (Question(now, instrument) for now in self._closes[self.rows].tolist())
+            yield from (Due(now, instrument) for now in self._closes[self.rows].tolist())
             return
         readings, random = Readings(self._candles), Random(self.symbol)
         for first in range(0, len(self.rows), _ROWS_AT_ONCE):

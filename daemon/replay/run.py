@@ -25,7 +25,6 @@ from daemon.settings.root import Settings
 from domain.analysis.brief import Figure
 from domain.analysis.forecast import Forecast
 from domain.analysis.verdict import ENTER
-from domain.errors import BadInput
 from domain.ports import Analyst, Journal
 from domain.records import Instruction, Listener, TrustPoint
 from domain.time import Millis
@@ -54,7 +53,8 @@ class ReplayResult(Struct, frozen=True):
 class Replay:
     """Build it, hand `market` to any analyst that needs one, then `run` it once.
 
-    Candles before `start` are warm-up. With a `store`, every record is kept there too.
+    The histories share one timeframe. Candles before `start` are warm-up. With a `store`, every
+    record is kept there too.
     """
 
     def __init__(
@@ -65,10 +65,6 @@ class Replay:
         end: Millis = NEVER,
         store: Journal | None = None,
     ) -> None:
-        timeframes = {history.candles.timeframe for history in histories}
-        if len(timeframes) != 1:
-            named = " and ".join(sorted(timeframes))
-            raise BadInput(f"The files mix {named} candles. Replay one timeframe at a time.")
         self._histories, self._start, self._end = histories, start, end
         self._slippage = settings.costs.slippage
         self._poll_interval = poll_interval(settings)
@@ -79,7 +75,7 @@ class Replay:
         policy = replace(
             paper_policy(settings),
             symbols=[instrument.symbol for instrument in instruments],
-            style=replace(settings.style, timeframe=timeframes.pop()),
+            style=replace(settings.style, timeframe=histories[0].candles.timeframe),
         )
         capital, recorder = settings.paper.equity, Recorder(self._ledger)
         self._venue = paper_venue(

@@ -11,28 +11,21 @@ from domain.analysis.verdict import Reading
 from domain.market.candles import WINDOW, Candles, Floats
 from domain.market.snapshot import Snapshot
 from domain.time import DAY, HOUR, WEEK, duration
-from strategies.evidence.channels import Channel
 from strategies.evidence.days import longer
 from strategies.evidence.facts import context, indicators, market, structure
 from strategies.evidence.facts.pairs import Pairs, known
-from strategies.evidence.levels import Level, Swing
+from strategies.evidence.levels import Swing
 from strategies.evidence.readings import Readings
 from strategies.evidence.study import Study, study
 
 
 class Evidence(Struct, frozen=True):
-    """`series` and a swing's `row` are aligned with the snapshot's candles.
-
-    `close_channel` is fitted to closes, and `range_channel` to highs and lows.
-    """
+    """`series` and a swing's `row` are aligned with the snapshot's candles."""
 
     facts: tuple[Fact, ...]
     reading: Reading
     series: Mapping[str, Floats]
     swings: tuple[Swing, ...]
-    levels: tuple[Level, ...]
-    close_channel: Channel | None
-    range_channel: Channel | None
 
 
 def gather(snapshot: Snapshot, style: Style) -> Evidence:
@@ -52,15 +45,7 @@ def gather(snapshot: Snapshot, style: Style) -> Evidence:
         *_market(snapshot),
     ):
         facts += known(group, pairs)
-    return Evidence(
-        tuple(facts),
-        readings[-1],
-        found.series,
-        found.swings,
-        found.levels,
-        found.close_channel,
-        found.range_channel,
-    )
+    return Evidence(tuple(facts), readings[-1], found.series, found.swings)
 
 
 def _structure(candles: Candles, found: Study) -> Iterator[tuple[str, Pairs]]:

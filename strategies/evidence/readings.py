@@ -45,8 +45,9 @@ class Readings:
     def __init__(self, candles: Candles, daily: Candles | None = None) -> None:
         table = _program()(candles)
         self.days = measure_days(candles, longer(candles, "1d", daily))
-        self._columns = (candles.close, table["atr"], self.days.range, self.days.usual_range)
         self._situation = [table[name] for name in SITUATION]
+        ranges = self.days.range, self.days.usual_range
+        self._columns = (candles.close, table["atr"], *ranges, *self._situation)
 
     @property
     def situations(self) -> Floats:
@@ -54,13 +55,11 @@ class Readings:
         return np.column_stack(self._situation)
 
     def __getitem__(self, row: int) -> Reading:
-        return next(self.at(np.array([row])))
+        return _reading(*[column.item(row) for column in self._columns])
 
     def at(self, rows: Times) -> Iterator[Reading]:
-        situations = zip(*(column[rows].tolist() for column in self._situation), strict=True)
-        columns = (column[rows].tolist() for column in self._columns)
-        for close, true_range, day_range, usual, situation in zip(
-            *columns, situations, strict=True
-        ):
-            known = () if isnan(situation[_SLOWEST]) else situation
-            yield Reading(close, true_range, regime(day_range, usual), known)
+        return map(_reading, *(column[rows].tolist() for column in self._columns))
+
+
+def _reading(close: float, atr: float, day: float, usual: float, *situation: float) -> Reading:
+    return Reading(close, atr, regime(day, usual), () if isnan(situation[_SLOWEST]) else situation)

@@ -10,6 +10,8 @@ from strategies.indicators.engine.program import Table
 
 
 class Study(Struct, frozen=True):
+    """`close_channel` is fitted to closes, and `range_channel` to highs and lows."""
+
     series: Table
     swings: tuple[Swing, ...]
     levels: tuple[Level, ...]

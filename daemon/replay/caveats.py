@@ -1,0 +1,50 @@
+"""What a reader should know before believing a replay's result."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from adapters.history.candles import irregularities
+from daemon.replay.market import History
+from daemon.replay.run import ReplayResult
+from daemon.reports.wording import count
+from domain.time import DAY, Millis, iso
+from domain.trading.account import Halt
+
+
+def with_caveats(result: ReplayResult) -> ReplayResult:
+    caveats = _caveats(result.histories, result.start, result.end)
+    halts = (
+        f"Entries halted for good at {iso(halt.since)} ({halt.rule}), as nobody resumes a replay. "
+        "To trade on, --set risk.breakers=false."
+        for halt in lasting_halts(result)
+    )
+    return replace(result, warnings=(*result.warnings, *halts, *caveats))
+
+
+def lasting_halts(result: ReplayResult) -> list[Halt]:
+    return [halt for halt in result.account.halts.values() if halt.until is None]
+
+
+def _caveats(histories: Sequence[History], start: Millis, end: Millis) -> Iterator[str]:
+    for history in histories:
+        symbol, settled = history.instrument.symbol, history.settlements
+        candles = history.candles.since(start).closed_by(end)
+        if not len(candles):
+            yield f"{symbol} has no candles in this period."
+            continue
+        yield from (f"{symbol}: {note}." for note in irregularities(candles))
+        covered = int(history.candles.time[0]), history.candles.closed_at
+        if strays := sum(not covered[0] <= time <= covered[1] for time in history.verdicts or ()):
+            yield (
+                f"Left out {count(strays, 'verdict')} on {symbol}, dated outside its candles: "
+                f"{iso(covered[0])} to {iso(covered[1])}."
+            )
+        first, last = int(candles.time[0]), candles.closed_at
+        if not settled:
+            yield f"No funding is charged on {symbol}: give its history with --funding."
+        elif settled[0].time > first + DAY or settled[-1].time < last - DAY:
+            yield f"Funding on {symbol} is charged only for the part that its file covers."
+        fine = history.finer
+        if fine is not None and (fine.time[0] > first or fine.closed_at < last):
+            yield f"Finer candles drive the exits of {symbol} only for the part that they cover."

@@ -1,0 +1,65 @@
+"""What a replay can leave behind: its state, its verdicts and its trades."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+from msgspec.structs import replace
+
+from adapters.history.verdicts import Signal
+from adapters.history.writing import write_table
+from daemon.reports.views import trade_view
+from daemon.settings.root import Settings
+from domain.analysis.decision import Decision
+from domain.analysis.verdict import Action
+from domain.errors import BadInput
+from domain.ports import Journal
+from domain.records import Notice, Record
+from domain.trading.trade import Trade
+from risk.rules.argument import false_claims
+
+_TEXTS = ("id", "symbol", "side", "opened_at", "closed_at", "exit_reason")
+_NUMBERS = ("quantity", "entry_price", "exit_price", "stop", "target", "invalidation")
+_RESULTS = ("fees", "funding", "net_pnl", "net_r")
+
+
+@contextmanager
+def kept_in(directory: Path, settings: Settings) -> Iterator[Journal]:
+    """A paper state of its own, which appears once the replay is whole and replaces nothing."""
+    from daemon.state import open_store
+
+    final = directory / "paper"
+    if final.exists():
+        raise BadInput(f"{final} already exists. Delete it, or give --keep another folder.")
+    directory.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=directory, prefix=".replay") as folder:
+        draft = settings.model_copy(update={"state_dir": Path(folder)})
+        with open_store(draft, "paper", simulated=True) as store:
+            yield store
+        draft.directory("paper").rename(final)
+
+
+class VerdictLog:
+    """A `Listener`. A file has no claims, so a call refused for its argument is kept as a hold."""
+
+    def __init__(self) -> None:
+        self.signals: list[Signal] = []
+
+    def __call__(self, news: Record | Notice) -> None:
+        if isinstance(news, Decision) and (verdict := news.verdict):
+            if verdict.action is Action.ENTER and (false_claims(verdict) or not verdict.defended):
+                verdict = replace(verdict, action=Action.HOLD)
+            self.signals.append(Signal(news.candle_close, news.symbol, verdict))
+
+
+def write_trades(trades: Sequence[Trade], path: Path) -> None:
+    views = [trade_view(trade) for trade in trades]
+    texts = [pl.Series(name, [view[name] for view in views], pl.String) for name in _TEXTS]
+    numbers = [
+        pl.Series(name, [float(view[name]) for view in views], pl.Float64)
+        for name in (*_NUMBERS, *_RESULTS)
+    ]
+    times = pl.col("opened_at", "closed_at").str.to_datetime("%+", time_unit="ms", time_zone="UTC")
+    write_table(pl.DataFrame([*texts, *numbers]).with_columns(times), path)
