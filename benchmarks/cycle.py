@@ -15,13 +15,13 @@ from benchmarks.harness import Result
 from daemon.logs.setup import configure_logging, logging_in_background
 from daemon.replay.market import History, PastMarket, bare_instrument
 from daemon.runtime.assembly import open_trader
-from daemon.runtime.process import favour_orders
+from daemon.runtime.tuning import tune_for_trading
+from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.chat import Question, Reply, Request
 from domain.analysis.decision import Usage
 from domain.time import HOUR
-from strategies.evidence.gather import warm_up
 from tests.support.model_server import ModelServer
 from tests.support.walks import walk
 
@@ -65,7 +65,7 @@ async def _closes(symbols: int, candles: int) -> tuple[float, float]:
             async with open_trader(settings, "paper", store, market, market.clock) as trader:
                 await trader.poll_all()
                 await trader.cycle(names[0])
-                favour_orders()
+                tune_for_trading()
                 watching = asyncio.create_task(_watch(blocks))
                 for _ in range(candles):
                     market.now += HOUR

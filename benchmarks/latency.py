@@ -26,15 +26,15 @@ from adapters.live.connect import DIALECTS
 from benchmarks.harness import Result
 from daemon.analysts import open_analyst
 from daemon.runtime.assembly import open_trader, wall_clock
-from daemon.runtime.process import favour_orders
 from daemon.runtime.trader import Trader
+from daemon.runtime.tuning import tune_for_trading
+from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.brief import Brief
 from domain.analysis.decision import Analysis
 from domain.ports import Analyst
 from strategies.debate.memory import Memory
-from strategies.evidence.gather import warm_up
 from tests.exchange.simulator import Simulator
 from tests.support.live import MARKET, VENUES, streams_open, symbol_on, until
 from tests.support.live_daemon import Scripted, live_sections
@@ -170,7 +170,7 @@ async def _daemon(settings: Settings, data_url: str, pipe: Connection) -> None:
         analyst = _Bench(debate.analyst)
         trader = await enter(open_trader(settings, "live", store, market, analyst=analyst))
         await trader.poll_all()
-        favour_orders()
+        tune_for_trading()
         await asyncio.gather(*map(trader.cycle, busy))
         pipe.send("ready")
         tasks = await enter(asyncio.TaskGroup())

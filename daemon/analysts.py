@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from adapters.model.cache import ReplyCache
+from adapters.model.settings import Endpoint
 from adapters.model.templates import read_templates
 from daemon.settings.root import Settings
 from domain.ports import Analyst, Journal, Market
@@ -20,7 +21,10 @@ from strategies.debate.budget import Budget, Limits
 from strategies.debate.debate import Debate, Estimate
 from strategies.debate.memory import Memory
 
-BUILT_IN: Mapping[str, Callable[[str, Draw | None], Analyst]] = {"baseline": Baseline}
+DEFAULT = "baseline"
+BUILT_IN: Mapping[str, Callable[[str, Draw | None], Analyst]] = {
+    DEFAULT: Baseline,
+}
 """Analysts that ask no model, by their `model.name`. Each is given a timeframe and its chart."""
 
 _FREE = Estimate()
@@ -48,6 +52,16 @@ class Appointment(Struct, frozen=True):
     may_remember: Callable[[Millis], bool] = lambda _: False
 
 
+def asked_models(settings: Settings) -> tuple[Endpoint, ...]:
+    """In the order asked. There are none for a built-in analyst."""
+    return () if (settings.model.name or DEFAULT) in BUILT_IN else settings.model.endpoints
+
+
+def names_an_analyst(settings: Settings) -> bool:
+    """One other than the default, which replay and evaluation compute for themselves."""
+    return settings.model.name not in (None, DEFAULT)
+
+
 @asynccontextmanager
 async def open_analyst(
     settings: Settings,
@@ -58,7 +72,7 @@ async def open_analyst(
     rehearsal: Rehearsal | None = None,
 ) -> AsyncIterator[Appointment]:
     """Raises `BadInput` for a missing key or a broken template. Makes no request itself."""
-    if built_in := BUILT_IN.get(settings.model.name or "baseline"):
+    if built_in := BUILT_IN.get(settings.model.name or DEFAULT):
         draw = partial(off_the_loop, partial(render, "main", settings=settings.chart))
         yield Appointment(built_in(settings.style.timeframe, None if rehearsal else draw))
         return

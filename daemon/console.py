@@ -12,7 +12,7 @@ class Console(Protocol):
         """From memory, so it is cheap and works with a failing disk."""
 
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        """Hear every record and notice. Returns the call that unsubscribes."""
+        """Hear every record and notice. A failure is only logged. The result unsubscribes."""
 
     async def instruct(self, instruction: Instruction) -> Receipt:
         """The one path for operator commands. Each is audited."""

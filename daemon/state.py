@@ -16,7 +16,7 @@ from domain.trading.account import Mode
 if TYPE_CHECKING:
     from adapters.store.store import Store
 
-SIMULATED = "a simulated market"
+SIMULATED = "a simulated or replayed market"
 
 
 def open_store(settings: Settings, mode: Mode, simulated: bool = False) -> "Store":

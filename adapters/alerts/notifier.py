@@ -15,6 +15,7 @@ from domain.errors import BadInput
 BACKLOG = 100
 RETRY_SECONDS = 30.0
 GIVE_UP_SECONDS = 6 * 3600
+LAST_TRY_SECONDS = 5.0
 
 log = structlog.get_logger()
 
@@ -29,6 +30,10 @@ class Notifier:
     def __init__(self, urls: Sequence[SecretStr]) -> None:
         self._destinations = [_Destination(number, url) for number, url in enumerate(urls, 1)]
 
+    @property
+    def has_delivered(self) -> bool:
+        return any(destination.has_delivered for destination in self._destinations)
+
     def start(self) -> None:
         for destination in self._destinations:
             destination.start()
@@ -39,9 +44,9 @@ class Notifier:
             destination.arrivals.append((time.monotonic(), alert))
             destination.wake.set()
 
-    def stop(self, seconds: float) -> None:
+    def stop(self) -> None:
         """Gives what is still queued one last try."""
-        deadline = time.monotonic() + seconds
+        deadline = time.monotonic() + LAST_TRY_SECONDS
         for destination in self._destinations:
             destination.stopping = True
             destination.wake.set()
@@ -64,6 +69,7 @@ class _Destination(Thread):
         self.arrivals: deque[tuple[float, Alert]] = deque(maxlen=BACKLOG)
         self.wake = Event()
         self.stopping = False
+        self.has_delivered = False
 
     def run(self) -> None:
         waiting: deque[tuple[float, Alert]] = deque(maxlen=BACKLOG)
@@ -88,4 +94,5 @@ class _Destination(Thread):
         if not sent and not self._failing:
             log.warning("alert.failed", destination=self._number)
         self._failing = not sent
+        self.has_delivered |= sent
         return sent

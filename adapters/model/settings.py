@@ -90,7 +90,7 @@ class ModelSettings(Endpoint):
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:
         """In the order asked. A fallback that names no server uses the first model's."""
-        if self.name in (None, "baseline"):
+        if self.name is None:
             return ()
         server = {"provider": self.provider, "base_url": self.base_url}
         return self, *(

@@ -155,10 +155,11 @@ class Queries:
             Forecast, _page(FORECASTS, "time", limit, None, scored=true(), analyst=name)
         )
 
-    def traded_forecasts(self) -> list[Forecast]:
-        """The forecast behind each closed trade, in no order."""
-        traded = FORECASTS.c.id.in_(select(TRADES.c.id).where(_COMPLETED))
-        return self._all(Forecast, select(FORECASTS.c.body).where(traded))
+    def trade_results(self) -> Sequence[tuple[str, float, float | None]]:
+        """Each closed trade's analyst, its R, and its forecast's R if that has been scored."""
+        query = select(TRADES.c.analyst, TRADES.c.net_r, FORECASTS.c.net_r).where(_COMPLETED)
+        query = query.outerjoin_from(TRADES, FORECASTS, FORECASTS.c.id == TRADES.c.id)
+        return self._rows(query.order_by(TRADES.c.closed_at, TRADES.c.id))
 
     def trust_points(self) -> list[TrustPoint]:
         """Every analyst's, oldest first."""

@@ -8,7 +8,6 @@ from typing import Any, Self, assert_never
 
 import msgspec
 from filelock import FileLock, Timeout
-from msgspec import Struct
 from sqlalchemy import URL, Table, delete, select
 
 from adapters.store import engines, schema, tables
@@ -94,7 +93,7 @@ class Store(Queries):
         except OSError as error:
             raise StorageFailed(f"Cannot write beside {file}: {error.strerror}.") from error
 
-    def _encode(self, value: Struct) -> bytes:
+    def _encode(self, value: object) -> bytes:
         try:
             body = msgspec.msgpack.encode(value)
         except UnicodeEncodeError:  # JSON from outside can hold half a surrogate pair.
@@ -117,12 +116,14 @@ def _row(record: Record) -> tuple[Table, object, dict[str, Any]]:
             )
         case Forecast():
             row = {"id": record.id, "time": record.candle_close, "analyst": str(record.analyst)}
-            return tables.FORECASTS, record.id, row | {"scored": record.score is not None}
+            net_r = record.net_r(record.score) if record.score else None
+            return tables.FORECASTS, record.id, row | {"scored": net_r is not None, "net_r": net_r}
         case Document():
             return tables.DOCUMENTS, record.key, {"key": record.key}
         case Trade():
             row = {"id": record.id, "symbol": record.symbol, "closed_at": record.closed_at}
-            row |= {"filled": bool(record.fills), "net_pnl": float(record.net_pnl)}
+            row |= {"filled": bool(record.fills), "analyst": str(record.analyst)}
+            row |= {"net_pnl": float(record.net_pnl), "net_r": record.net_r}
             return tables.TRADES, record.id, row
         case Dossier():
             return tables.DOSSIERS, record.id, {"id": record.id, "time": record.time}

@@ -41,6 +41,8 @@ class Dossiers(Row, table=True):
 
 
 class Forecasts(Row, table=True):
+    """`net_r` is what a scored one would have made, traded and then left alone."""
+
     __table_args__ = (
         Index("forecasts_by_time", "scored", "time", "id"),
         Index("forecasts_by_analyst", "analyst", "scored", "time", "id"),
@@ -50,14 +52,15 @@ class Forecasts(Row, table=True):
     time: int = Field(sa_type=BigInteger)
     analyst: str = Field(sa_type=_NAME)
     scored: bool
+    net_r: float | None = Field(sa_type=Double)
     body: bytes
 
 
 class Trades(Row, table=True):
-    """`net_pnl` is for drawing the equity curve. The exact amount is in the body."""
+    """`net_pnl` and `net_r` spare the equity curve and the report each body, which is exact."""
 
     __table_args__ = (
-        Index("trades_by_time", "closed_at", "id", "filled", "net_pnl"),
+        Index("trades_by_time", "closed_at", "id", "filled", "net_pnl", "net_r", "analyst"),
         Index("trades_by_symbol", "symbol", "closed_at", "id", "filled"),
     )
 
@@ -65,7 +68,9 @@ class Trades(Row, table=True):
     symbol: str = Field(sa_type=_NAME)
     filled: bool
     closed_at: int | None = Field(sa_type=BigInteger)
+    analyst: str = Field(sa_type=_NAME)
     net_pnl: float = Field(sa_type=Double)
+    net_r: float = Field(sa_type=Double)
     body: bytes
 
 

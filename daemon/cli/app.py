@@ -1,32 +1,46 @@
 """The `tribunal` command: gathers the command modules, and turns failures into one message."""
 
-import gc
 import sys
-import traceback
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from daemon.logs.redaction import printable, redact
 from domain.errors import TribunalError
 
-COMMANDS: list[str] = [
-    "demo",
-    "init",
-    "doctor",
-    "run",
-    "inspect",
-    "logs",
-    "control",
-    "unit",
-    "replay",
-    "compare",
-    "data",
-    "indicators",
-    "chart",
-]
+COMMANDS = (
+    "running.demo",
+    "running.init",
+    "running.doctor",
+    "running.run",
+    "account.inspect",
+    "account.logs",
+    "account.control",
+    "running.unit",
+    "history.replay",
+    "history.compare",
+    "history.data",
+    "history.indicators",
+    "history.chart",
+)
+
+
+class Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Typer would print each argument's Python type after its name."""
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                if isinstance(parameter, TyperArgument):
+                    sections["Arguments"].append((parameter.metavar or record[0], record[1]))
+                else:
+                    sections["Options"].append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
 
 class Commands(TyperGroup):
@@ -85,15 +99,7 @@ def tribunal(
 
 
 for name in COMMANDS:
-    app.add_typer(import_module(f"daemon.cli.{name}").app)
-
-
-def main() -> None:
-    if sys.argv[1:2] in (["status"], ["trades"], ["why"], ["report"]):
-        gc.disable()  # They are over in a moment, and collecting would be a fifth of it.
-    try:
-        app(prog_name="tribunal")
-    except Exception:  # noqa: BLE001 - The outermost supervisor: a traceback may quote a key.
-        sys.exit(redact(traceback.format_exc()))
-    finally:
-        gc.freeze()  # Spares the interpreter a last collection over every library.
+    group = import_module(f"daemon.cli.{name}").app
+    for command in group.registered_commands:
+        command.cls = Command
+    app.add_typer(group)

@@ -12,13 +12,13 @@ from daemon.demo.market import ENDS, OPENS, STEP, SYMBOL, TURNS, SimulatedMarket
 from daemon.demo.narrator import Narrator
 from daemon.runtime.assembly import open_trader
 from daemon.runtime.trader import Trader
+from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
 from daemon.settings.sections import MarketSettings
 from daemon.state import open_store
 from domain.time import DAY, HOUR
-from risk.summary import Summary, summarise
+from risk.summary import Summary, summarise_results
 from strategies.baseline import Baseline
-from strategies.evidence.gather import warm_up
 
 _LINK_EVERY = 7 * DAY
 """The story scrolls the dashboard's link off the screen in about this long."""
@@ -66,9 +66,7 @@ class Demo(AsyncExitStack):
             await _step(trader, market)
         trader.tick()
         engine = trader.engine
-        return summarise(
-            engine.account, engine.record.standings(), store.trades(), store.traded_forecasts()
-        )
+        return summarise_results(engine.account, engine.record.standings(), store.trade_results())
 
 
 async def _step(trader: Trader, market: SimulatedMarket) -> None:

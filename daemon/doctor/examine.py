@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from adapters.exchange.market import ExchangeMarket
 from adapters.feeds.reader import FeedReader
-from daemon.analysts import open_analyst
+from daemon.analysts import asked_models, open_analyst
 from daemon.doctor.finding import Finding, attempt
 from daemon.doctor.model import outlook, try_model
 from daemon.doctor.surroundings import (
@@ -26,6 +26,7 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
     settled = await attempt("settings", try_settings(settings, mode))
     yield settled
     yield await attempt("database", try_database(settings, mode))
+    models = asked_models(settings)
     demo = mode == "live" and settings.live.demo
     async with ExchangeMarket(settings.exchange, clock, demo=demo) as market:
         for symbol in settings.market.symbols:
@@ -33,7 +34,7 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
         yield await attempt("clock", try_clock(settings, clock))
         if mode == "live" and settled.status == "ok":
             yield await attempt("account", try_account(settings, clock))
-        if settings.model.endpoints:
+        if models:
             for source, detail, cure in await FeedReader(settings.feeds, clock).probe():
                 said = f"{detail.rstrip('.')}. {cure}".strip()
                 yield Finding(f"feed {source}", "warning" if cure else "ok", said)
@@ -43,11 +44,11 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
         except BadInput as error:
             yield Finding("analyst", "failed", str(error))
             return
-    if settings.model.endpoints:
+    if models:
         yield Finding("analyst", "ok", f"{analyst}. The built-in prompts are in {TEMPLATES}.")
     else:
-        yield Finding("analyst", "ok", "No model is named: the baseline runs, and reads no feeds.")
-    for endpoint in settings.model.endpoints:
+        yield Finding("analyst", "ok", f"{analyst}. It asks no model, and reads no feeds.")
+    for endpoint in models:
         async for finding in try_model(endpoint, settings):
             yield finding
     for finding in outlook(settings, estimate):

@@ -5,7 +5,7 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
-from daemon.settings.load import load_settings
+from daemon.settings.load import from_option, load_settings
 from daemon.settings.root import Settings
 from domain.errors import BadInput
 
@@ -16,7 +16,7 @@ def grid_of(
     config: Path | None, overrides: Sequence[str], axes: Sequence[str], keys: tuple[str, ...]
 ) -> dict[str, Settings]:
     """By a name that shows the values, empty if nothing varies. Only `keys` have any effect."""
-    choices: dict[str, list[str]] = {}
+    choices: dict[str, list[tuple[str, str]]] = {}
     for axis in axes:
         key, _, text = (part.strip() for part in axis.partition("="))
         values = dict.fromkeys(filter(None, (value.strip() for value in text.split(","))))
@@ -25,10 +25,12 @@ def grid_of(
         if not key.startswith(keys):
             allowed = ", ".join(f"{key}*" if key.endswith(".") else key for key in keys)
             raise BadInput(f"--vary {key}: only these change the result here: {allowed}.")
-        choices[key] = [f"{key}={value}" for value in values]
+        choices[key] = [(key, value) for value in values]
     if (size := prod(map(len, choices.values()))) > MAX_COMBINATIONS:
         raise BadInput(f"That is {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}.")
     return {
-        " ".join(chosen): load_settings(config, [*overrides, *chosen])
+        " ".join(map("=".join, chosen)): load_settings(
+            config, overrides, *(from_option("--vary", *choice) for choice in chosen)
+        )
         for chosen in product(*choices.values())
     }

@@ -15,7 +15,7 @@ from daemon.reports.summary import describe_standing
 from daemon.reports.wording import count, describe_trade, ending, moment, money, number, signed
 from domain.records import Notice, Record
 from domain.status import Overview
-from domain.time import DAY, HOUR
+from domain.time import DAY, HOUR, Millis
 
 LONGEST_BODY = 1500
 LOOK_SECONDS = 30.0
@@ -95,12 +95,17 @@ class Alerts:
                 self._send("Daily summary", _summary(overview, closed), NotifyType.INFO)
 
     def _send(self, title: str, body: str, kind: NotifyType) -> None:
-        # A retry may deliver it late, so it carries its time.
-        when = f"{moment(self._console.overview().time)} UTC"
-        body = f"{printable(redact(body), lines=True)[:LONGEST_BODY]}\n{when}"
-        self._notifier.send(
-            Alert(printable(redact(f"Tribunal {self._account}: {title}")), body, kind)
-        )
+        self._notifier.send(_alert(self._account, title, body, kind, self._console.overview().time))
+
+
+def refusal_alert(account: str, error: Exception, now: Millis) -> Alert:
+    return _alert(account, "The daemon could not start", str(error), NotifyType.FAILURE, now)
+
+
+def _alert(account: str, title: str, body: str, kind: NotifyType, now: Millis) -> Alert:
+    """A retry may deliver it late, so it carries its time."""
+    body = f"{printable(redact(body), lines=True)[:LONGEST_BODY]}\n{moment(now)} UTC"
+    return Alert(printable(redact(f"Tribunal {account}: {title}")), body, kind)
 
 
 def _word(key: str, value: object) -> str:

@@ -13,12 +13,10 @@ from daemon.console import Console
 from daemon.control.server import ControlServer
 from daemon.operations.systemd import feed_watchdog, notify, status_line
 from daemon.settings.root import Settings
-from domain.records import Listener, Notice, Record
 from domain.time import DAY
 from domain.trading.account import Mode
 
 RESTART_SECONDS = 30.0
-LAST_ALERTS_SECONDS = 5.0
 PRUNE_SECONDS = 3600.0
 
 Service: TypeAlias = Callable[[], Awaitable[None]]
@@ -48,9 +46,6 @@ async def operate(
         def start(name: str, service: Service) -> None:
             stack.push_async_callback(_stop, asyncio.create_task(_supervise(name, service)))
 
-        def subscribe(name: str, listener: Listener) -> None:
-            stack.callback(console.subscribe(partial(_shield, name, listener)))
-
         start("control", ControlServer(console, settings.directory(mode)).run)
         start("watchdog", partial(feed_watchdog, console))
         if days := settings.store.retention_days:
@@ -65,17 +60,17 @@ async def operate(
             bridge = Bridge(console, settings.mqtt, settings.account(mode))
             start("mqtt", bridge.link.run)
             start("mqtt state", bridge.keep_state)
-            subscribe("mqtt", bridge.hear)
+            stack.callback(console.subscribe(bridge.hear))
         if settings.alerts.urls:
             from adapters.alerts.notifier import Notifier
             from daemon.operations.alerts import Alerts
 
             notifier = Notifier(settings.alerts.urls)
             notifier.start()
-            stack.push_async_callback(asyncio.to_thread, notifier.stop, LAST_ALERTS_SECONDS)
+            stack.push_async_callback(asyncio.to_thread, notifier.stop)
             alerts = Alerts(console, notifier, settings.account(mode))
             stack.push(alerts.at_exit)
-            subscribe("alerts", alerts.hear)
+            stack.callback(console.subscribe(alerts.hear))
             if (hour := settings.alerts.summary_hour) >= 0:
                 start("summary", partial(alerts.summarise_daily, store, hour))
         await asyncio.sleep(0)
@@ -103,13 +98,6 @@ async def _supervise(name: str, service: Service) -> None:
         except Exception:
             log.exception("service.failed", service=name)
         await asyncio.sleep(RESTART_SECONDS)
-
-
-def _shield(name: str, listener: Listener, news: Record | Notice) -> None:
-    try:
-        listener(news)
-    except Exception:
-        log.exception("service.failed", service=name)
 
 
 async def _stop(task: asyncio.Task[None]) -> None:

@@ -1,10 +1,8 @@
 """A process's life: start, trade until told to stop, and finish the order work."""
 
 import asyncio
-import gc
 import signal
-import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
@@ -13,11 +11,14 @@ import structlog
 from adapters.exchange.market import ExchangeMarket
 from adapters.feeds.reader import FeedReader
 from adapters.store.store import Store
+from daemon.analysts import asked_models
 from daemon.dashboard.server import serve
 from daemon.operations.operate import operate
 from daemon.runtime.assembly import open_trader, wall_clock
 from daemon.runtime.schedule import scheduled
 from daemon.runtime.trader import Trader
+from daemon.runtime.tuning import collect_from_here, tune_for_trading
+from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
 from domain.analysis.decision import Decision
 from domain.errors import TribunalError
@@ -25,18 +26,22 @@ from domain.ports import Feeds, Market
 from domain.records import Instruction, Notice, Receipt, Record
 from domain.trading.account import Mode
 from strategies.baseline import Baseline
-from strategies.evidence.gather import warm_up
 
 log = structlog.get_logger()
 
 SETTLE_SECONDS = 45
 """Long enough to outwait an unknown order, and short of systemd's patience with a stop."""
 _FEEDS_SECONDS = 10
-_SWITCH_SECONDS = 0.0002
 
 
-async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -> list[Decision]:
-    """With `once`, returns that cycle's decisions."""
+async def run_daemon(
+    settings: Settings,
+    mode: Mode,
+    store: Store,
+    once: bool,
+    started: Callable[[], None] = lambda: None,
+) -> list[Decision]:
+    """With `once`, returns that cycle's decisions. `started` is called once alerts are running."""
     decisions: list[Decision] = []
 
     def collect(news: Record | Notice) -> None:
@@ -54,6 +59,8 @@ async def run_daemon(settings: Settings, mode: Mode, store: Store, once: bool) -
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         async with operate(trader, settings, mode, store):
+            started()
+            collect_from_here()
             background = [asyncio.create_task(work) for work in (_tick(trader), trader.listen())]
             try:
                 trading = _trade(trader, settings, store, feeds, once)
@@ -83,12 +90,6 @@ async def flatten_stopped(settings: Settings, mode: Mode, store: Store) -> Recei
                 f"exchange.{causes}"
             )
     return receipt
-
-
-def favour_orders() -> None:
-    """Shortens the two pauses that an order could meet. Call it once everything is loaded."""
-    gc.freeze()  # A full collection would walk every library's objects, for over 100 ms.
-    sys.setswitchinterval(_SWITCH_SECONDS)  # Each system call may wait this long for a chart.
 
 
 def _market(settings: Settings, mode: Mode) -> ExchangeMarket:
@@ -136,16 +137,16 @@ async def _trade(
 ) -> None:
     # Open positions come before anything slow.
     await trader.poll_all()
-    _announce(trader, once)
+    _announce(trader, settings, once)
     async with AsyncExitStack() as stack:
         if not once:
             await stack.enter_async_context(serve(trader, store, settings.dashboard))
-        if trader.parts.appointment.analyst.id.model != "baseline":
+        if asked_models(settings):
             reading = asyncio.create_task(feeds.run())
             stack.push_async_callback(_cancel, [reading])
             await feeds.first_round(_FEEDS_SECONDS)
         await asyncio.to_thread(warm_up, lambda step: log.info("kernels.loading", step=step))
-        favour_orders()
+        tune_for_trading()
         if once:
             await trader.score_leftovers()
             await asyncio.gather(*map(trader.cycle, trader.engine.policy.symbols))
@@ -155,7 +156,7 @@ async def _trade(
             await asyncio.Event().wait()
 
 
-def _announce(trader: Trader, once: bool) -> None:
+def _announce(trader: Trader, settings: Settings, once: bool) -> None:
     overview = trader.overview()
     log.info(
         "daemon.started",
@@ -167,7 +168,7 @@ def _announce(trader: Trader, once: bool) -> None:
         positions=len(overview.positions),
         once=once,
     )
-    if overview.analyst.model == "baseline":
+    if settings.model.name is None:
         log.info("analyst.defaulted", reason="no model is named, so the baseline analyst runs")
     if overview.probation:
         log.warning("analyst.unproven", reason=overview.probation)

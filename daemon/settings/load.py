@@ -26,10 +26,17 @@ class Given(NamedTuple):
     origin: str
 
 
-def load_settings(config: Path | None = None, overrides: Sequence[str] | None = None) -> Settings:
+def load_settings(
+    config: Path | None = None, overrides: Sequence[str] | None = None, *options: Given
+) -> Settings:
     """Raises `BadInput` that lists the problems, each with where it was written."""
     overridden = map(_from_override, overrides or ())
-    return _validate([*_from_files(config), *_from_environment(), *overridden])
+    return _validate([*_from_files(config), *_from_environment(), *overridden, *options])
+
+
+def from_option(option: str, key: str, text: str) -> Given:
+    """A setting that a command's own option gives, so that a mistake is laid at that option."""
+    return _given(key, text, option, text=True)
 
 
 def checked_overrides(overrides: Sequence[str]) -> dict[str, Any]:
@@ -101,7 +108,7 @@ def _from_override(override: str) -> Given:
     key, equals, value = override.partition("=")
     if not equals:
         raise BadInput("--set takes section.key=value, such as --set market.style=swing.")
-    return _given(key.strip(), value, "--set", text=True)
+    return from_option("--set", key.strip(), value)
 
 
 def _given(key: str, value: Any, origin: str, *, text: bool) -> Given:

@@ -33,7 +33,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "forecasts",
-        *_columns(id=NAME, time=time, analyst=NAME, scored=sa.Boolean, body=body),
+        *_columns(id=NAME, time=time, analyst=NAME, scored=sa.Boolean),
+        sa.Column("net_r", sa.Double),
+        *_columns(body=body),
         sa.PrimaryKeyConstraint("id"),
         sa.Index("forecasts_by_time", "scored", "time", "id"),
         sa.Index("forecasts_by_analyst", "analyst", "scored", "time", "id"),
@@ -42,9 +44,9 @@ def upgrade() -> None:
         "trades",
         *_columns(id=NAME, symbol=NAME, filled=sa.Boolean),
         sa.Column("closed_at", time),
-        *_columns(net_pnl=sa.Double, body=body),
+        *_columns(analyst=NAME, net_pnl=sa.Double, net_r=sa.Double, body=body),
         sa.PrimaryKeyConstraint("id"),
-        sa.Index("trades_by_time", "closed_at", "id", "filled", "net_pnl"),
+        sa.Index("trades_by_time", "closed_at", "id", "filled", "net_pnl", "net_r", "analyst"),
         sa.Index("trades_by_symbol", "symbol", "closed_at", "id", "filled"),
     )
     op.create_table(

@@ -64,7 +64,16 @@ def test_saving_again_replaces_within_and_between_commits(store):
     assert ids(store.pending_forecasts()) == ["d2"]
     assert ids(store.scored_forecasts(5)) == ids(store.scored_forecasts(5, ANALYST)) == ["d1"]
     assert store.scored_forecasts(5, AnalystId("other", "", "1h")) == []
-    assert ids(store.traded_forecasts()) == ["d1"]
+
+
+def test_results_pair_each_closed_trade_with_its_forecast_once_that_is_scored(store):
+    scored, won = a_forecast("a", score=a_score()), a_closed_trade("a")
+    later = [a_closed_trade(id, closed_at=won.closed_at + 1) for id in ("pending", "without")]
+    untraded = [a_forecast("open", score=a_score()), a_forecast("refused", score=a_score())]
+    store.commit([won, *later, an_open_trade("open"), scored, a_forecast("pending"), *untraded])
+
+    left_alone = [scored.net_r(scored.score), None, None]
+    assert store.trade_results() == [(str(ANALYST), won.net_r, each) for each in left_alone]
 
 
 def test_a_failed_commit_keeps_nothing_and_the_next_one_works(store):

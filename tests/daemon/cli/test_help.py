@@ -17,9 +17,9 @@ def test_the_list_of_commands_cuts_no_summary_short():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_help_shows_an_option_as_it_is_typed(command):
+def test_help_shows_arguments_and_options_as_they_are_typed(command):
     usage, _, options = tribunal(*command.split(), "--help").stdout.partition("Options:")
 
     assert "--help" in options
-    assert not re.search(r"<\w[\w ]*>", options)
+    assert not re.search(r"<\w[\w \[\]]*>", usage + options)
     assert not re.search(r"\[\[|\.\.\.[]}]", usage)

@@ -51,18 +51,6 @@ async def test_the_watchdog_is_fed_only_while_there_is_progress(systemd, operati
     assert systemd() == ["STOPPING=1"]
 
 
-async def test_a_listener_that_throws_reaches_neither_the_engine_nor_later_news(
-    operating, console, webhook
-):
-    with capture_logs() as lines:
-        async with operating(alerts={"urls": [f"json://{webhook.address}/"]}):
-            console.notice("position.unprotected")  # It has no symbol.
-            console.notice("health.recovered", part="model")
-
-    assert [line["event"] for line in lines] == ["service.failed"]
-    assert len(webhook.received) == 1
-
-
 async def test_a_service_that_fails_is_started_again(operating, tmp_path, monkeypatch):
     monkeypatch.setattr(operate, "RESTART_SECONDS", 0.005)
     obstacle = tmp_path / "paper" / "control.sock"

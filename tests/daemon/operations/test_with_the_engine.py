@@ -5,6 +5,7 @@ import asyncio
 import aiohttp
 import pytest
 from aiohttp import web
+from structlog.testing import capture_logs
 
 from adapters.mqtt import link
 from daemon.control.client import ask
@@ -15,6 +16,7 @@ from daemon.logs.setup import configure_logging
 from daemon.operations.health import health
 from daemon.operations.operate import operate
 from domain.errors import StorageFailed
+from domain.records import Notice
 from tests.daemon.operations.test_mqtt import watching
 from tests.support.console import eventually
 from tests.support.live_daemon import live_daemon
@@ -58,6 +60,19 @@ async def test_an_exit_goes_out_while_the_broker_and_the_webhook_hang(
     entered, closed = (alert["title"] + alert["message"] for alert in webhook.received)
     assert "Entered ETH/USDT:USDT long" in entered
     assert "?" not in entered + closed
+
+
+async def test_a_listener_that_throws_reaches_neither_the_engine_nor_later_news(daemon, webhook):
+    await daemon.start()
+    settings = daemon.settings(alerts={"urls": [f"json://{webhook.address}/"]})
+    async with operate(daemon.trader, settings, "live", daemon.store):
+        with capture_logs() as lines:
+            daemon.trader._desk.tell(Notice("position.unprotected", "info", {}))  # No symbol.
+        await daemon.next_cycle()
+
+    assert "listener.failed" in [line["event"] for line in lines]
+    daemon.assert_protected()
+    assert ["Entered" in alert["title"] for alert in webhook.received] == [True]
 
 
 async def test_with_a_full_disk_entries_halt_and_the_owner_can_still_flatten(daemon, monkeypatch):

@@ -113,6 +113,8 @@ def test_a_kept_replay_can_be_asked_why_and_is_never_overwritten(replay):
     assert "approved" in tribunal("why", first, "--set", "state_dir=kept").stdout
     for command in ("status", "report"):
         assert tribunal(command, "--set", "state_dir=kept").stdout.startswith("Replay of candle")
+        said = printed(command, "--set", "state_dir=kept")
+        assert (said["exchange"], said["simulated"]) == ("replay", None)
     assert "already exists" in refusal(*replay, "--keep", "kept")
     assert not Path("state").exists()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-TEMPLATE = Path(__file__).parents[2] / "systemd" / "tribunal@.service"
+TEMPLATE = Path(__file__).parents[3] / "systemd" / "tribunal@.service"
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")
 
 app = typer.Typer()

@@ -8,11 +8,15 @@ from decimal import Decimal
 
 import pytest
 
+from daemon.analysts import BUILT_IN
+from domain.analysis.verdict import AnalystId
+from strategies.baseline import Baseline
 from tests.exchange.simulator import Simulator
 from tests.support.data import recorded
-from tests.support.history import printed, tribunal
+from tests.support.history import printed, saved, tribunal
 from tests.support.model_server import ModelServer, images
 from tests.support.programs import free_port
+from tests.support.walks import walk
 
 
 @pytest.fixture(autouse=True)
@@ -86,6 +90,24 @@ def test_with_no_model_the_baseline_runs_and_the_logs_say_so(sim):
 
     assert result.exit_code == 0
     assert "no model is named, so the baseline analyst runs" in result.stderr
+
+
+def test_a_new_built_in_analyst_needs_only_its_line(sim, monkeypatch):
+    class Twin(Baseline):
+        def __init__(self, timeframe, draw):
+            super().__init__(timeframe, draw)
+            self.id = AnalystId("twin", "1", timeframe)
+
+    monkeypatch.setitem(BUILT_IN, "twin", Twin)
+    monkeypatch.setenv("TRIBUNAL_MODEL__NAME", "twin")
+    monkeypatch.setenv("TRIBUNAL_MODEL__BASE_URL", f"http://127.0.0.1:{free_port()}")
+    file = saved(walk(1010))
+
+    assert tribunal("run", "--once").exit_code == 0
+    assert printed("why")["analyst"] == "twin@1/1h"
+    assert "twin@1/1h. It asks no model" in str(printed("doctor"))
+    assert printed("replay", file)["standings"][0]["analyst"]["model"] == "twin"
+    assert "model.name=twin" in str(printed("evaluate", file, "--moments", "3"))
 
 
 def test_a_second_cycle_on_one_candle_says_why_it_decides_nothing(sim):

@@ -152,15 +152,16 @@ def report(
     from daemon.reports.summary import print_summary
     from daemon.settings.load import load_settings
     from daemon.state import read_store
-    from risk.summary import summarise
+    from risk.summary import summarise_results
 
     settings, mode = load_settings(config, overrides), mode_of(live)
     with read_store(settings, mode) as store:
         overview = _last_overview(store)
         standings = sorted(overview.standings, key=lambda s: s.analyst != overview.analyst)
-        summary = summarise(overview.account, standings, store.trades(), store.traded_forecasts())
+        summary = summarise_results(overview.account, standings, store.trade_results())
     if as_json:
-        print_json({"mode": mode, "simulated": overview.simulated} | asdict(summary))
+        market = {"simulated": overview.simulated, "exchange": overview.exchange}
+        print_json({"mode": mode} | market | asdict(summary))
     else:
         print_summary(summary, describe_account(overview, settings.account(mode)))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.history.candle_file import CandleFile, Timezone, load_candles
 from daemon.cli.options import Config, Overrides
 from domain.errors import BadInput
 from strategies.charts.settings import View

@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from daemon.cli import control
+from daemon.cli.account import control
 from daemon.cli.app import app
 from daemon.operations.operate import operate
 from daemon.settings.load import load_settings
@@ -188,7 +188,8 @@ async def test_commands_reach_a_running_daemon_and_succeed_only_if_it_did(store,
 def test_inspecting_loads_no_heavy_library_and_a_closed_pipe_is_quiet(store):
     script = """
 import os, sys
-from daemon.cli.app import app, main
+from daemon.__main__ import main
+from daemon.cli.app import app
 for command in ("--help", "status", "trades", "why", "report"):
     app([command], standalone_mode=False)
 heavy = {"numba", "numpy", "ccxt", "openai", "polars", "alembic", "apprise", "aiohttp", "aiomqtt"}

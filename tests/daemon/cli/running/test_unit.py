@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from daemon.cli.unit import _systemd_version, unit_text
+from daemon.cli.running.unit import _systemd_version, unit_text
 from daemon.settings import files
 from tests.support.programs import program
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli import past
-from daemon.cli.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.history import past
+from daemon.cli.history.candle_file import CandleFile, Timezone, load_candles
 from daemon.cli.options import Config, Overrides
 from domain.errors import BadInput
 
@@ -46,12 +46,12 @@ def download(
     from adapters.history.candles import irregularities
     from adapters.history.download import download
     from adapters.history.times import parse_moment
-    from daemon.settings.load import load_settings
+    from daemon.settings.load import from_option, load_settings
     from domain.time import duration, to_millis
 
-    chosen = [f"market.symbols={','.join(symbols)}"] if symbols else []
-    chosen += [f"market.timeframe={timeframe}"] if timeframe else []
-    settings = load_settings(config, [*(overrides or ()), *chosen])
+    chosen = [from_option("SYMBOL", "market.symbols", ",".join(symbols))] if symbols else []
+    chosen += [from_option("--timeframe", "market.timeframe", timeframe)] if timeframe else []
+    settings = load_settings(config, overrides, *chosen)
     past.log_trouble_only(settings)
     timeframe, now = settings.style.timeframe, to_millis(datetime.now(UTC))
     until = min(now, parse_moment("--to", end) if end else now)

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli import past
-from daemon.cli.candle_file import Timezone, load_candles
+from daemon.cli.history import past
+from daemon.cli.history.candle_file import Timezone, load_candles
 from daemon.cli.options import Config, Json, Overrides, print_json
 
 if TYPE_CHECKING:
@@ -52,10 +52,13 @@ def replay(
     from adapters.history.series import read_fear_greed
     from adapters.history.verdicts import write_verdicts
     from adapters.history.writing import check_outputs, check_table_name, replacing
-    from daemon.replay import job
+    from daemon.analysts import names_an_analyst
+    from daemon.replay.caveats import with_caveats
     from daemon.replay.inputs import load_histories, period_of, with_verdicts
+    from daemon.replay.outputs import VerdictLog, kept_in, write_trades
     from daemon.replay.rehearsal import at_timeframe
     from daemon.replay.run import Replay
+    from daemon.replay.with_model import model_decisions, replay_with_model
     from daemon.settings.load import load_settings
 
     settings = load_settings(config, overrides)
@@ -70,26 +73,26 @@ def replay(
     figures = read_fear_greed(fear_greed) if fear_greed else []
     settings = at_timeframe(settings, histories[0].candles.timeframe)
     period = period_of(histories, start, end)
-    log, paid = job.VerdictLog(), Decimal(0)
+    log, paid = VerdictLog(), Decimal(0)
     listeners = [log] if save_verdicts else []
     with ExitStack() as stack:
-        store = stack.enter_context(job.kept_in(keep, settings)) if keep else None
+        store = stack.enter_context(kept_in(keep, settings)) if keep else None
         progress = stack.enter_context(past.progress_bar("Replaying"))
         run = Replay(settings, histories, *period, store)
-        if settings.model.endpoints and not (verdicts or no_model):
-            decisions = job.model_decisions(histories, *period)
+        if names_an_analyst(settings) and not (verdicts or no_model):
+            decisions = model_decisions(histories, *period)
             approve = partial(past.approve, yes=yes)
             result, paid = asyncio.run(
-                job.replay_with_model(
+                replay_with_model(
                     run, settings, decisions, figures, listeners, mask, approve, progress
                 )
             )
         else:
             result = asyncio.run(run.run(None, figures, listeners, progress))
-    result = job.with_caveats(result)
+    result = with_caveats(result)
     _show(result, paid, as_json)
     if trades:
-        job.write_trades(result.trades, trades)
+        write_trades(result.trades, trades)
     if save_verdicts:
         write_verdicts(log.signals, save_verdicts)
     if report:

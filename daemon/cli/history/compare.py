@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli import past
-from daemon.cli.candle_file import Timezone, load_candles
+from daemon.cli.history import past
+from daemon.cli.history.candle_file import Timezone, load_candles
 from daemon.cli.options import Config, Json, Overrides, print_json
 from domain.errors import BadInput
 
@@ -108,15 +108,16 @@ def evaluate(
 
 
 def _models(config: Path | None, overrides: list[str], vary: list[str]) -> dict[str, "Settings"]:
+    from daemon.analysts import names_an_analyst
     from daemon.evaluation.grid import grid_of
 
     grid = grid_of(config, overrides, vary, ("model.", "debate.", "chart."))
-    if vary and not all(settings.model.endpoints for settings in grid.values()):
+    if vary and not all(map(names_an_analyst, grid.values())):
         raise BadInput("--vary compares ways to ask a model, and none is named. Set model.name.")
     return {
         name or f"model.name={one.model.name}": one
         for name, one in grid.items()
-        if one.model.endpoints
+        if names_an_analyst(one)
     }
 
 
@@ -152,6 +153,7 @@ def sweep(
     """
     from msgspec.structs import asdict
 
+    from daemon.analysts import names_an_analyst
     from daemon.evaluation import sweep as sweeping
     from daemon.evaluation.grid import grid_of
     from daemon.evaluation.tables import print_ranking
@@ -160,7 +162,7 @@ def sweep(
 
     keys = ("risk.", "exits.", "costs.", "paper.", "market.style")
     grid = grid_of(config, overrides or [], vary or [], keys)
-    if next(iter(grid.values())).model.endpoints and not (verdicts or no_model):
+    if names_an_analyst(next(iter(grid.values()))) and not (verdicts or no_model):
         raise BadInput(
             "A sweep asks no model. Record its verdicts once with `tribunal replay "
             "--save-verdicts FILE` and give them as --verdicts, "

@@ -1,5 +1,6 @@
 """`tribunal run`: the daemon."""
 
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -21,23 +22,27 @@ def run(
     import asyncio
 
     from daemon.logs.setup import configure_logging, logging_in_background
+    from daemon.operations.refusal import alerting_refusal
     from daemon.settings.load import load_settings
     from daemon.state import keeping_owner, open_store
     from domain.analysis.decision import Outcome
 
     settings, mode = load_settings(config, overrides), mode_of(live)
-    if live:
-        from daemon.runtime.live import check_live
+    configure_logging(settings)
+    with ExitStack() as starting:
+        starting.enter_context(alerting_refusal(settings, mode))
+        if live:
+            from daemon.runtime.live import check_live
 
-        check_live(settings)
-    with keeping_owner(settings, mode), open_store(settings, mode) as store:
-        configure_logging(settings, mode)
-        from daemon.operations.operate import check_operations
-        from daemon.runtime.process import run_daemon
+            check_live(settings)
+        with keeping_owner(settings, mode), open_store(settings, mode) as store:
+            configure_logging(settings, mode)
+            from daemon.operations.operate import check_operations
+            from daemon.runtime.process import run_daemon
 
-        check_operations(settings)
-        with logging_in_background():
-            decisions = asyncio.run(run_daemon(settings, mode, store, once))
+            check_operations(settings)
+            with logging_in_background():
+                decisions = asyncio.run(run_daemon(settings, mode, store, once, starting.close))
     if once:
         from daemon.reports.wording import describe_decision
 

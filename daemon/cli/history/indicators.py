@@ -2,7 +2,7 @@
 
 import typer
 
-from daemon.cli.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.history.candle_file import CandleFile, Timezone, load_candles
 
 app = typer.Typer()
 

@@ -1,0 +1,1 @@
+"""Inspecting and controlling an account."""

@@ -1,0 +1,51 @@
+"""The alert for a start that fails. Under systemd, nobody is there to read its message."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from adapters.store.engines import InUse
+from daemon.settings.root import Settings
+from domain.errors import BadInput
+from domain.trading.account import Mode
+
+REPEAT_SECONDS = 3600
+
+
+@contextmanager
+def alerting_refusal(settings: Settings, mode: Mode) -> Iterator[None]:
+    """Wraps the start alone. Restarts come every few seconds, so a file dates the last alert."""
+    told = settings.state_dir / f"{settings.account(mode)}.refused"
+    try:
+        yield
+    except InUse:
+        raise  # The daemon that holds the state is running.
+    except Exception as error:
+        last = 0.0
+        with suppress(OSError):
+            last = told.lstat().st_mtime
+        if abs(time.time() - last) > REPEAT_SECONDS and _alert(settings, mode, error):
+            with suppress(OSError):
+                told.parent.mkdir(parents=True, exist_ok=True)
+                told.unlink(missing_ok=True)
+                told.touch(exist_ok=False)
+        raise
+    with suppress(OSError):
+        told.unlink()
+
+
+def _alert(settings: Settings, mode: Mode, error: Exception) -> bool:
+    """Whether any destination took it."""
+    if not settings.alerts.urls:
+        return False
+    from adapters.alerts.notifier import Notifier
+    from daemon.operations.alerts import refusal_alert
+
+    try:
+        notifier = Notifier(settings.alerts.urls)
+    except BadInput:
+        return False
+    notifier.send(refusal_alert(settings.account(mode), error, time.time_ns() // 1_000_000))
+    notifier.start()
+    notifier.stop()
+    return notifier.has_delivered
