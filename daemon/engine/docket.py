@@ -66,6 +66,8 @@ class Docket:
             out.records.append(analysis.dossier)
             self._account.model_cost += sum(call.usage.cost for call in analysis.dossier.calls)
         verdict, book = analysis.verdict, event.book
+        if verdict and verdict.action is ENTER and self._posts[symbol].trade is None:
+            self._count_open_losses(event.now, out)
         if verdict is None:
             outcome = Outcome.REFUSED if analysis.withheld else Outcome.ERROR
             self._dismiss(event, outcome, analysis.withheld, analysis.error, out)
@@ -89,6 +91,7 @@ class Docket:
         _, first = self.awaiting.pop(decision_id)
         proposal = replace(first, now=now, book=book, first_mid=first.book.mid)
         self._save_awaiting(out)
+        self._count_open_losses(now, out)
         return self._rule(proposal, self._judge(proposal), True, out)
 
     def lapse_overdue(self, now: Millis, out: Outbox) -> None:
@@ -109,6 +112,11 @@ class Docket:
         elif decision.outcome is _ERROR:
             account.errors += 1
         out.records.append(decision)
+
+    def _count_open_losses(self, now: Millis, out: Outbox) -> None:
+        """At each call to enter, however it fares. Other losses are counted as trades close."""
+        if positions := self.positions():
+            self._halts.check_breakers(positions, now, out)
 
     def _repeats(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
         """A verdict that does not is counted, and noted as heard."""
@@ -200,9 +208,8 @@ class Docket:
 
     def _bars(self, post: Post, proposal: Proposal, ruling: Ruling, out: Outbox) -> list[Check]:
         """What stands in the way of any entry here, whatever its merit."""
-        # With nothing open, the breakers have seen every loss at its close.
-        if (positions := self.positions()) or ruling.plan:
-            self._halts.check_breakers(positions, proposal.now, out)
+        if ruling.plan:
+            self._halts.check_breakers(self.positions(), proposal.now, out)
         checks = self._halts.refusals()
         unsure = [other.symbol for other in self._posts.values() if not other.certain]
         if unsure or not post.reconciled:
