@@ -5,9 +5,9 @@ from typing import Literal
 
 from domain.analysis.verdict import Claim
 from domain.money import exact
-from strategies.debate.checking import words
-from strategies.debate.checking.mentions import Lexicon
+from strategies.debate.checking.english import words
 from strategies.debate.checking.prose import statements
+from strategies.debate.checking.reading.mentions import Lexicon
 from strategies.debate.checking.sheet import Sheet, agrees, is_price
 from strategies.debate.reply import Citation
 

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from domain.analysis.decision import Fact
 from strategies.charts.settings import ChartSettings
 from strategies.debate.briefing.case import Case
-from strategies.debate.checking import vocabulary
 from strategies.debate.checking.claims import check_citations, check_prose
+from strategies.debate.checking.english import vocabulary
+from strategies.debate.checking.english.aliases import ALIASES
+from strategies.debate.checking.english.numerals import in_digits
 from strategies.debate.checking.sheet import Sheet, is_price, show
 from strategies.debate.reply import Citation
 from tests.support.debates import HISTORY, a_brief, simulated
@@ -23,15 +25,15 @@ def test_misstated_values_in_prose_are_caught_and_true_ones_pass():
     marks = mark("tuning")  # benchmarks/claims.py scores the sentences that it has not seen.
 
     assert len(marks.true) + len(marks.false) >= 200
-    assert marks.caught >= 0.95, marks.missed
-    assert marks.false_alarms <= 0.02, marks.wrongly_flagged
+    assert marks.caught >= 0.99, marks.missed
+    assert marks.false_alarms <= 0.002, marks.wrongly_flagged
 
 
 def test_sentences_written_to_mislead_the_rules_are_mostly_read_aright():
     marks = mark("awkward")
 
-    assert marks.caught >= 0.9, marks.missed
-    assert marks.false_alarms <= 0.06, marks.wrongly_flagged
+    assert marks.caught >= 0.94, marks.missed
+    assert marks.false_alarms <= 0.02, marks.wrongly_flagged
 
 
 @pytest.mark.parametrize(
@@ -51,6 +53,48 @@ def test_a_number_far_from_its_name_is_false_if_nothing_explains_it(text, false)
     claims = check_prose(text, SHEET, "judge")
 
     assert [(claim.fact, claim.claimed) for claim in claims if not claim.true] == false
+
+
+@pytest.mark.parametrize(
+    ("words", "digits"),
+    [
+        ("rsi is sixty-one point four", "rsi is 61.4"),
+        ("a hundred and twelve", "112"),
+        ("sixty-seven thousand two hundred", "67200"),
+        ("two and a half times", "2.5 times"),
+        ("half a percent", "0.5 percent"),
+        ("twice its average", "2x its average"),
+        ("in the seventies", "in the 70s"),
+        ("below zero", "below 0"),
+        ("the slow one is one of two", "the slow one is one of 2"),
+    ],
+)
+def test_a_number_may_be_written_in_words(words, digits):
+    assert in_digits(words) == digits
+
+
+@pytest.mark.parametrize(
+    ("text", "fact", "claimed"),
+    [
+        ("Turnover of $3.4B shows demand.", "quote_volume_24h", 3.4e9),
+        ("Longs pay 0.05% every eight hours.", "funding_8h_pct", 0.05),
+        ("Shorts pay longs 0.0125%.", "funding_8h_pct", -0.0125),
+        ("OBV has fallen by 64K.", "obv_change_20", -64000),
+        ("CMF is above zero.", "cmf_20", 0),
+        ("The last close was 64,100.", "close", 64100),
+        ("RSI is 66.", "rsi_14", 66),
+        ("The fast RSI is 61.", "rsi_9", 61),
+        ("Look at the RSI. It is 36.", "rsi_14", 36),
+        ("Price is 1.7% below the 50 SMA.", "close_to_sma_50_pct", -1.7),
+    ],
+)
+def test_a_false_claim_names_the_fact_that_was_meant_however_it_was_put(text, fact, claimed):
+    more = {"quote_volume_24h": 2e9, "funding_8h_pct": 0.0125, "obv_change_20": 64e3, "rsi_9": 66}
+    sheet = Sheet([*FACTS, *(Fact(*each, "") for each in more.items())], HISTORY[:0], "BTC")
+
+    [claim] = check_prose(text, sheet, "judge")
+
+    assert (claim.fact, claim.claimed, claim.true) == (fact, claimed, False)
 
 
 def test_a_verdicts_own_distances_are_not_taken_for_the_atr():
@@ -130,7 +174,8 @@ def test_a_false_value_cannot_hide_behind_a_flood_of_true_ones():
     assert (len(claims), claims[0].claimed) == (50, 28)
 
 
-PIECES = sorted(vocabulary.FILLERS | vocabulary.LEVELS | {*vocabulary.ALIASES, *VALUES})
+NUMERALS = ("one", "two", "twenty", "hundred", "thousand", "point", "half", "twice", "sigma")
+PIECES = sorted(vocabulary.FILLERS | vocabulary.LEVELS | {*ALIASES, *VALUES, *NUMERALS})
 NUMBERS = st.text("0123456789,.-e%k", min_size=1, max_size=30)
 
 

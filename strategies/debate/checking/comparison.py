@@ -1,0 +1,137 @@
+"""Compares a quoted number with each value that it may mean, in the unit that it is given in."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from strategies.debate.checking.english import vocabulary as say
+from strategies.debate.checking.reading.sentence import Quote, Sentence
+from strategies.debate.checking.sheet import agrees, is_price, is_round
+
+_HEDGED_ATR, _HEDGED_SHARE = 1.0, 0.08
+_SHARES = re.compile(r"pct|roc|ppo|trix|rsi|mfi|stoch|williams|aroon")
+_NEAREST = {"first", "nearest", "immediate", "closest"}
+
+
+class Finding(NamedTuple):
+    fact: str
+    actual: float | None
+    true: bool
+
+
+def compare(quote: Quote, sentence: Sentence) -> Finding | None:
+    """None if the number is of something else."""
+    mention, unit = quote.mention, sentence.word(quote.at + 1)
+    values = list(_values(quote, sentence))
+    if not values and (mention.facts or mention.level or unit in say.RATES):
+        return None
+    for name, value in values:
+        if holds(quote, value, sentence):
+            return Finding(name, value, True)
+    if not quote.tight and _fits_another(quote, sentence):
+        return None
+    return Finding(*values[0], False) if values else Finding(mention.name, None, False)
+
+
+def holds(quote: Quote, actual: float, sentence: Sentence) -> bool:
+    quoted, priced = float(quote.number), quote.mention.priced
+    actual = quote.sign * actual if quote.sign else abs(actual)
+    if quote.direction:
+        return quote.direction * (actual - quoted) >= 0
+    if agrees(quote.number, actual, priced):
+        return True
+    ranged = sentence.word(quote.at + 1) in ("-", "–", "to") or "between" in quote.gap
+    if ranged and not {"span", "spans"} & set(quote.gap):
+        other = sentence.number(quote.at + 2) or sentence.number(quote.at + 3)
+        if other is not None and (actual - quoted) * (actual - float(other)) <= 0:
+            return True
+    atr, error = sentence.sheet.numbers["atr_14"], abs(quoted - actual)
+    if say.HEDGES.intersection(quote.gap):
+        near = (_HEDGED_ATR if quote.mention.traded else _HEDGED_ATR / 2) * atr
+        return error <= (near if priced else _HEDGED_SHARE * abs(actual))
+    return quote.mention.level and sentence.sheet.reads_as(quote.number, actual)
+
+
+def _values(quote: Quote, sentence: Sentence) -> Iterator[tuple[str, float]]:
+    """Each fact that may be meant, in the unit and with the sign that the sentence uses."""
+    mention, sheet = quote.mention, sentence.sheet
+    rate = sentence.word(quote.at + 1) in say.RATES
+    if mention.priced and (rate or _is_an_indicators(quote, sentence)):
+        return
+    if mention.level:
+        yield mention.name, _level(quote, sentence)
+        return
+    for name in mention.facts:
+        for value in _in_unit(name, quote, sentence):
+            yield name, value
+            if value < 0 and _is_a_size(quote, sentence):
+                yield name, -value
+    if mention.traded and quote.gap[-1:] == ("to",) and "has" not in quote.gap:
+        # "Price dipped to 141" may have come back since.
+        yield "swing", sheet.nearest_level(float(quote.number))
+
+
+def _is_a_size(quote: Quote, sentence: Sentence) -> bool:
+    """Whether a word, as in "0.21 in favour of sellers", may stand for the minus sign."""
+    signed = sentence.word(quote.at)[0] in "+-" or "positive" in quote.gap
+    if signed or quote.direction or quote.mention.described:
+        return False
+    return "williams" in quote.mention.name or not say.FALLS.isdisjoint(sentence.words)
+
+
+def _is_an_indicators(quote: Quote, sentence: Sentence) -> bool:
+    """An indicator has highs, supports and averages of its own, which were never computed."""
+    own = quote.mention.level or not quote.mention.facts
+    return own and any(
+        not each.priced and sentence.suited(each, quote.at, quote.number)
+        for each in sentence.mentions
+    )
+
+
+def _level(quote: Quote, sentence: Sentence) -> float:
+    """The nearest support may be any level as far as the computed one, but none beyond it."""
+    mention, sheet, price = quote.mention, sentence.sheet, float(quote.number)
+    rank = sentence.word(mention.start - 1) if sentence.number(quote.at - 2) is None else ""
+    first = sheet.numbers.get(f"{mention.name}_1")
+    if first and rank in _NEAREST:
+        low, high = sorted((first, sentence.close))
+        price = min(max(price, low), high)
+    ranked = first and rank in _NEAREST | {"second", "secondary", "third"}
+    return sheet.nearest_level(price, "ranked" if ranked else mention.name)
+
+
+def _in_unit(name: str, quote: Quote, sentence: Sentence) -> tuple[float, ...]:
+    """The ways to give the fact in the unit after the number. Empty if it has no such unit."""
+    value, close = sentence.sheet.numbers[name], sentence.close
+    unit, *after = (sentence.word(quote.at + step) for step in (1, 2, 3))
+    if unit in say.MULTIPLES:
+        return (value,) if "ratio" in name or "touches" in name else ()
+    if unit == "bps":
+        return (100 * value,) if name.endswith("_pct") else (value,)
+    if unit != "%":
+        # An amount of the coin may be given as what it is worth.
+        return (value, value * close) if name in ("volume", "open_interest") else (value,)
+    if "funding" in name and ({"day", "year"} & set(after) or after[0].startswith("annual")):
+        return ()
+    if "ratio" in name:
+        change = (after[0] in say.ABOVE) - (after[0] in say.BELOW)
+        if change:
+            return (change * 100 * (value - 1),)
+        return (100 * value,) if after[0] == "of" else ()
+    if "imbalance" in name or "cmf" in name:
+        # "62% bids" is the same book as an imbalance of 24%.
+        return (100 * value, 50 + 50 * abs(value))
+    if "spread" in name:
+        return (value / 100,)
+    return (value,) if _SHARES.search(name) else ()
+
+
+def _fits_another(quote: Quote, sentence: Sentence) -> bool:
+    """A loosely tied number gets the benefit of the doubt, if it is a true one."""
+    if quote.direction:
+        return False
+    facts = sentence.sheet.numbers
+    named = {name for mention in sentence.mentions for name in mention.facts}
+    if not is_round(quote.number) or quote.mention.priced:
+        named.update(name for name in facts if is_price(name) == quote.mention.priced)
+    return any(agrees(quote.number, facts[name], is_price(name)) for name in named)

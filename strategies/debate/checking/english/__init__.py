@@ -1,0 +1,1 @@
+"""The words, numerals and spellings that traders use."""
