@@ -40,8 +40,9 @@ def holds(quote: Quote, actual: float, sentence: Sentence) -> bool:
         return quote.direction * (actual - quoted) >= 0
     if agrees(quote.number, actual, priced):
         return True
-    ranged = sentence.word(quote.at + 1) in ("-", "–", "to") or "between" in quote.gap
-    if ranged and not {"span", "spans"} & set(quote.gap):
+    # "The bands span 83 to 89" gives two values, and no range for one.
+    edges = priced and len(quote.mention.facts) > 2 and not quote.mention.level
+    if "between" in quote.gap or (sentence.word(quote.at + 1) in ("-", "–", "to") and not edges):
         other = sentence.number(quote.at + 2) or sentence.number(quote.at + 3)
         if other is not None and (actual - quoted) * (actual - float(other)) <= 0:
             return True

@@ -41,7 +41,8 @@ def _distance(first: Mention, second: Mention, sentence: Sentence) -> Quote | No
         gap, unit = tuple(sentence.words[first.end : at]), sentence.word(at + 1)
         relation = at + 1 + (unit in _UNITS)
         side = _SIDES.get(sentence.word(relation))
-        direct = has_verb(gap) and _FILLERS.issuperset(gap) and second.start - relation <= 4
+        stated = (has_verb(gap) or unit in _UNITS) and _FILLERS.issuperset(gap)
+        direct = stated and second.start - relation <= 4
         located = unit not in _UNITS and sentence.like_a_price(number)
         if side is None or located or not direct:
             return None

@@ -11,6 +11,8 @@ _CALLED = {
     "low daily_low": "today low, day low, session low",
     "last_swing_high": "last swing high, latest swing high, most recent swing high",
     "last_swing_low": "last swing low, latest swing low, most recent swing low",
+    "prior_swing_high last_swing_high": "prior_swing_high",
+    "prior_swing_low last_swing_low": "prior_swing_low",
     "adx": "average directional index, trend strength, strength of the trend",
     "plus_di": "positive directional indicator, positive directional index, positive di",
     "minus_di": "negative directional indicator, negative directional index, negative di",
@@ -20,7 +22,7 @@ _CALLED = {
     "cmf mfi": "money flow",
     "cci": "commodity channel",
     "vwap": "volume weighted average price, volume weighted average, volume weighted price",
-    "sar": "psar",
+    "sar": "psar, stop and reverse",
     "macd macd_hist macd_signal": "macd",
     "macd": "macd line",
     "macd_hist": "macd histogram, histogram, hist",
@@ -46,11 +48,11 @@ _CALLED = {
     _VOLUMES: "24h volume, 24h quote volume, quote volume, dollar volume, 24h turnover",
     "volume_ratio day_volume_ratio": "relative volume, rvol",
     "volume_poc": "poc, point of control, volume node, heaviest traded price, most traded price, "
-    "most traded level, busiest price, heaviest volume, most volume, volume shelf, "
+    "most traded level, busiest price, heaviest volume, volume shelf, "
     "volume profile, volume by price",
     "open_interest": "oi",
-    "funding_8h_pct": "funding, funding rate",
-    "spread_bps": "spread",
+    "funding_8h_pct": "funding, funding rate, 8h rate",
+    "spread_bps": "spread, spreads",
     "book_imbalance top_imbalance flow_imbalance": "imbalance",
     "flow_imbalance": "taker flow, order flow, trade flow, taker imbalance, aggressor flow",
     "btc_dominance_pct": "dominance",
@@ -74,15 +76,18 @@ _CALLED = {
 _HINTED = {
     "close": "we are, market",
     "sar": "parabolic, dots",
-    "atr atr_pct": "typical candle, typical bar, average candle, average bar, volatility",
+    "atr atr_pct": "typical candle, typical bar, average candle, average bar, each bar, "
+    "each candle, typical move, typical movement, volatility",
     "bb_middle keltner_middle donchian_middle": "midline, basis, midpoint",
+    "slope close_channel_support_slope close_channel_resistance_slope": "slope",
+    "macd": "line itself",
     "hurst": "persistence",
     "choppiness": "chop",
     "volume volume_ratio": "participation, activity",
     _VOLUMES: "notional, business",
     "open_interest": "open contracts, open positions, futures positions, outstanding contracts",
     "book_imbalance top_imbalance": "book, resting orders",
-    "flow_imbalance": "takers, taker, aggressors, tape",
+    "flow_imbalance": "takers, taker, aggressors, tape, market orders",
     "flow_imbalance cmf": "flow",
     "fear_greed": "greed, fear, crowd, mood",
 }

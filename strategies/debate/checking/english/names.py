@@ -25,10 +25,11 @@ def _average(match: re.Match[str]) -> str:
 
 NAMES: Rewrites = (
     (r"\b(stop|target)[_ ]atr\b", r"\1"),
-    (r"\bspread(?= between)|(?<=di )spread|(?<=ma )spread|(?<=macd )spread", "gap"),
+    (r"\bspread(?= between)|(?<=di )spread|(?<=ma )(?:spread|slope)|(?<=macd )spread", "gap"),
     (r"(?:^|\b(?:the|this|last|latest|current)|,) ?(?:candle|bar|hour) (high|low)\b", r", ohlc_\1"),
     (rf"{FRESH}((?:\d{{1,3}}-?, ){{0,3}}\d{{1,3}}-? and \d{{1,3}})[- ](?:{SPAN}[- ])?"
-     rf"({_AVERAGE}|rsi)s\b", lambda match: re.sub(r"(\d+)-?", rf"\1 {match[3]}", match[1])),
+     rf"({_AVERAGE}|rsi)s\b", lambda match: re.sub(r"(\d+)-?", rf"{match[3]}_\1", match[1])),
+    (r"\bthe (9|14)[- ]rsi(?= is| at| of| \()", r"the rsi_\1"),
     (r"\b(kijun|tenkan)[- ]sen\b", r"\1"),
     (r"\b(supertrend|sar|parabolic|chandelier) (?:trailing )?stop(?:[- ]and[- ]reverse)?\b", r"\1"),
     (rf"\b([sew]ma) ?({_PERIODS})|\b({_PERIODS})[- ](?:{SPAN} )?({_AVERAGE})s?\b",
@@ -37,11 +38,15 @@ NAMES: Rewrites = (
     (r"\b(?:higher|larger|longer)[- ]time ?frame\b", "daily and weekly"),
     (r"(?<=daily )reading of(?: the)? |(?<=weekly )reading of(?: the)? ", ""),
     (r"\bnext level(?: down| up| lower| higher)?", "floor"),
+    (r"(?<=swing )(?:peak|top)\b", "high"),
+    (r"(?<=swing )(?:trough|bottom)\b", "low"),
+    (r"\b([sr][123]) pivot\b", r"pivot_\1"),
     (r"\bpivot(?= high| low)", "swing"),
     (r"\brate[- ]of[- ]change\b", "roc"),
     (r"\baverage[- ]true[- ]range\b", "atr"),
     (r"\brelative[- ]strength(?: index)?\b", "rsi"),
-    (rf"\bthe (9|20|50|100|200)(?:-{SPAN})?(?: line| one)?(?= at| is| sits| \()", _average),
+    (rf"(?:\bthe |(?<=[:,] )|(?<= and ))(9|20|50|100|200)(?:-{SPAN})?(?: line| one)?"
+     r"(?= at| is| sits| \()", _average),
     (rf"(?<=0-){SPAN} mean\b", r"\1 ma"),
     (rf"{FRESH}(\d{{1,3}})[- ]{SPAN}[- ]({_AVERAGE}|{_INDICATOR})\b(?! volume)", r"\2 \3_\1"),
     (rf"{FRESH}{_CUSTOMARY}[- ]?({_AVERAGE})\b", r"\2_\1"),
@@ -64,6 +69,6 @@ NAMES: Rewrites = (
     (rf"\b{_FIB} ?%? (?:fib\w*|retrace\w*|pullback|level)|\bfib\w* {_FIB}\b ?%?",
      lambda match: f"fib_{(match[1] or match[2]).replace('.', '')} "),
     (r"\bgolden[- ](?:ratio|pocket)(?: retracement| level)?", "fib_618"),
-    (r"\b(?:50 ?%|0\.5|halfway) (?:fib\w*|retrace\w*)", "fib_500"),
+    (r"\b(?:50 ?%|0\.5|halfway) (?:fib\w*|retrace\w*)|\bfib\w* midpoint", "fib_500"),
     (r"\bfear[ -]?(?:and|&|/)[ -]?greed|\bf&g\b", "fear_greed"),
 )  # fmt: skip

@@ -7,6 +7,8 @@ from strategies.debate.checking.english.numerals import in_digits
 
 _SIGNED = r"macd|macd line|histogram|cmf|cci|roc|funding|funding rate|imbalance|z-score"
 _BAR = r"(?:period|bar|candle|session|hour|(?:to)?day)\b"
+_MILLIONS = re.compile(r"(?<=\d)M\b(?! (?:chart|time|candle|bar|RSI|ADX|ATR|MACD))")
+"""In lower case, "5M" would be a timeframe."""
 _THIRDS = {"low": (0, 5), "lower": (0, 5), "mid": (2, 8), "high": (5, 10), "upper": (5, 10)}
 
 
@@ -23,9 +25,10 @@ _MARKUP: Rewrites = (
     (r" (?:→|->|=>) ", " : "),
     (r"[.!?](?= it | that | at \d)", " ;"),
     (r"(?<!\d)[−–](?=\.?\d)|\b(?:minus|negative) (?=\.?\d)", "-"),
+    (r"\b\d\d:[0-5]\d\b", "noon"),
     (r" ?\bper ?cent\b", "%"),
     (r"\bbasis[- ]points?\b|(?<![a-z])bp\b", "bps"),
-    (r"\b(?:standard[- ]deviations?|std\.? ?devs?|sigmas?|sds?)\b|σ", " sigma"),
+    (r"\b(?:(?:standard[- ])?deviations?|std\.? ?devs?|sigmas?|sds?)\b|σ", " sigma"),
     (r"(?<=\d)(?: times\b(?= (?:its|the|normal|average|usual|typical|what))|×)", "x"),
     (r"(?<![\w.,])([\d.,]{1,20}k?)-?ish\b", r"about \1"),
     (r"\b(?:hourly|h1|1[- ]hour)\b", "1h"),
@@ -41,16 +44,20 @@ _ASIDES: Rewrites = (
     (r" (?:on|of|for) (?:this|the(?: last| latest| current)?) (?:bar|candle)\b( was)?",
      lambda match: " is" if match[1] else ""),
     (r" (?:in fact|a current|all the way|a (?:hair|touch|shade|little|bit)|(?<=has )since"
-     r"|on the (?:up|down)side)\b", ""),
+     r"|on the (?:up|down)side|(?:above|below)-average|(?:prior|previous)(?= touch| test))\b", ""),
     (rf"((?:volume|turnover|participation|\dx)[^,;]{{0,50}}? (?:its|the) )\d{{1,3}}-{SPAN} "
      r"(?:moving )?(?:mean|average|s?ma)", r"\1average"),
 )  # fmt: skip
 
 _VALUES: Rewrites = (
+    (r"\ba single(?= touch| test)", "1"),
+    (r"(?<=has )(?:cleared(?= -?\d)|crossed (above|below))",
+     lambda match: f"moved {match[1] or 'above'}"),
     (r"(?<=ed )(?:just |only )?once\b", "1 times"),
     (r"(?<=\d)-(?=atr)", " "),
     (r"\bone atr\b(?! is| of| \(| =| at)", "1 atr"),
     (r"\b(?:close to|(?<=is )pushing)(?= -?\d)", "near"),
+    (r"\b(is|are|very|too) close\b(?! ?=)", r"\1 nearby"),
     (r"\b(?:goes for|is quoted at|last traded at)\b", "trades at"),
     (r"\b(?:(?:came|comes?|coming|clocks|checks|weighs) in|can be found)\b", "stands"),
     (r"\b(?:doesn.t|does not) (?:stands|appear|arrive|start|begin|show up) until", "is at"),
@@ -71,8 +78,7 @@ _VALUES: Rewrites = (
 )  # fmt: skip
 
 _MOODS: Rewrites = (
-    (r"\b(?:(?:going|judging|measured) by|according to)\b", "per"),
-    (r"\bper the (bull|bear),", r"the \1 claims"),
+    (r"\baccording to the (bull|bear),", r"the \1 claims"),
     (r"^back in\b|\b(?:last (?:time|week|month|year)|at entry|(?:bar|day|week)s? back)\b",
      "earlier"),
     (r"\b(?:this hour|at present|at the moment|presently)\b", "now"),
@@ -111,7 +117,7 @@ _IN_ORDER = [
 
 
 def respelt(sentence: str) -> str:
-    text = in_digits(" ".join(sentence.lower().split()))
+    text = in_digits(" ".join(_MILLIONS.sub(" million", sentence).lower().split()))
     for pattern, new in _IN_ORDER:
         text = pattern.sub(new, text)
     return text

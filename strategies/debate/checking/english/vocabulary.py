@@ -11,9 +11,7 @@ LEVELS = _set(
 )
 """These may be read off the chart, and so need not be the fact of that name."""
 
-EVERYDAY = _set(
-    "volume momentum force slope ultimate open ask bid entropy skew spread imbalance signal"
-)
+EVERYDAY = _set("volume momentum force ultimate open ask bid entropy skew spread imbalance signal")
 """Also plain words, so a number must follow closely to be theirs."""
 
 FASTER = _set("fast faster quick quicker short shorter 9 nine both rsis")
@@ -178,7 +176,8 @@ WAGERS = _set(
 """A sentence about one of these may well give a price of the speaker's own choosing."""
 
 TOUCHES = _set(
-    "times occasions touch touches tests retests rejections rallies advances attempts bounces"
+    "times occasions touch touches tests retests rejections rallies advances attempts "
+    "bounces visits"
 )
 """What is counted of a level."""
 

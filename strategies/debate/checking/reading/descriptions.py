@@ -11,6 +11,7 @@ from strategies.debate.checking.sheet import LEVEL_ATR
 
 _WORDS = 12
 _QUALIFIERS = say.HEDGES | say.SIDES | {"just", "only", "some", "barely", "well"}
+_COUNTED = {"touch", "touches", "touched", "tests", "tested", "only", "just"}
 _ONE_CANDLE = {"1h": "hour", "1d": "day"}
 
 _FEW = r"(?:[^ ]+ ){0,5}"
@@ -40,6 +41,7 @@ _SIGNED = (
     ("roc_10", _PRICE, rf"% (?:{_CHANGE} )?{_OVER_TEN}"),
     ("roc_10", r"\b(?:an?|the) $", rf"% (?:{_CHANGE} {_OVER_TEN}|10 bar)"),
     ("roc_10", rf"\b10 bar {_CHANGE} {_FEW}$", "%"),
+    ("roc_10", rf"\b(?:in|over) (?:the )?(?:last |past )?10 bar (?:, )?price {_FEW}$", "%"),
     ("obv_change", rf"\b(?:obv|on balance volume)\b.* {_CHANGED}", "(?!%|bar|session|day|hour)"),
     ("funding", rf"\b(?:longs|shorts) {_FEW}(?:pays?|paying|charged) (?:[a-z]+ ){{0,2}}$",
      "(?:%|bps)(?! (?:(?:an?|per|each) (?:day|year)|annual|daily|apr))"),
@@ -50,11 +52,15 @@ _UNSIGNED = (
      rf"x {_NORM}|% (?:above|below|over|under|of) {_NORM}"),
     ("volume_ratio", "", rf"x (?:{_NORM} )?(?:relative )?volume"),
     ("volume", "", "(?:[a-z]+ ){0,3}(?:chang(?:ed|ing) hands|turned over|traded)"),
+    ("volume", r"\bbar (?:traded|saw|did) $", ""),
+    ("volume_poc", rf"\b(?:most|bulk) {_FEW}(?:volume|business|trading) {_FEW}$", ""),
+    ("open_interest", "", "(?:[a-z]+ )?outstanding"),
     ("low", rf"{_CANDLE}(?:wicked down|dipped|bottomed|fell|sank|dropped|as low as) {_THERE}", ""),
     ("high", rf"{_CANDLE}(?:wicked up|spiked|topped|peaked|reached|as high as) {_THERE}", ""),
     ("level", r"\bwick (?:up |down )?(?:to|at) $", ""),
     ("spread", rf"\b(?:market|book|quotes?|ask|offer) {_FEW}$", "bps (?:wide|apart)"),
-    ("touches", "", rf"(?:[a-z]+ )?(?:{'|'.join(say.TOUCHES)})\b"),
+    ("touches", "", rf"(?:[a-z]+ )?(?:{'|'.join(say.TOUCHES)})\b(?! atr)"),
+    ("touches", r"\btouch count (?:of|is) $", ""),
     ("atr_pct", r"\b(?:swings|volatility|(?:average|typical) (?:bar|range|move))",
      "% of (?:the )?price"),
 )  # fmt: skip
@@ -75,8 +81,10 @@ def described(at: int, number: Decimal, sentence: Sentence) -> Quote | None:
         if each.after.match(after) and each.before.search(before):
             mention = Mention(start, start, each.name, _facts(each.name, number, sentence))
             gap = ("=", *sentence.words[start:at])
+            if each.name == "touches" and _COUNTED.isdisjoint(sentence.words):
+                gap += ("above",)  # A level that "has held twice" may have been touched more often.
             sign = _sign(at, sentence) if each.signed else 1
-            known = mention.facts or (mention.level and sentence.like_a_price(number))
+            known = sentence.suited(mention, at, number) if mention.priced else mention.facts
             return Quote(mention, at, number, gap, True, sign) if known else None
     return None
 

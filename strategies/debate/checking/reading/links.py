@@ -17,8 +17,8 @@ def link(
     """The plainer a word the name is, the closer the number must follow and the better suit it."""
     suited = sentence.suited(mention, at, number)
     everyday = mention.name in say.EVERYDAY
-    technical = not (everyday or mention.priced)
-    tight = _is_tight(gap, mention) or (technical and bool(suited) and _is_verb_phrase(gap))
+    technical = bool(suited) and not (everyday or mention.level or mention.traded)
+    tight = _is_tight(gap, mention) or (technical and _is_verb_phrase(gap, mention))
     quote = Quote(mention, at, number, gap, tight)
     if _is_anothers(quote, sentence) or not _gives_a_value(quote, sentence):
         return None
@@ -80,10 +80,15 @@ def _is_tight(gap: tuple[str, ...], mention: Mention) -> bool:
     return all(_is_filler(word) or (gap[-1] == "to" and _is_move(word)) for word in gap)
 
 
-def _is_verb_phrase(gap: tuple[str, ...]) -> bool:
-    """In "RSI lags badly at 44" there is no other noun that the number could belong to."""
+def _is_verb_phrase(gap: tuple[str, ...], mention: Mention) -> bool:
+    """In "RSI lags badly at 44" there is no other noun that the number could belong to.
+
+    But a line that "was reclaimed at" some price may have moved on.
+    """
     unknown = [at for at, word in enumerate(gap) if not _is_filler(word)]
-    return len(unknown) == 1 and say.DETERMINERS.isdisjoint(gap[: unknown[0]])
+    if len(unknown) != 1 or not say.DETERMINERS.isdisjoint(gap[: unknown[0]]):
+        return False
+    return not mention.priced or gap[unknown[0]].endswith(("s", "ing"))
 
 
 def _is_filler(word: str) -> bool:

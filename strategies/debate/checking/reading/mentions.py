@@ -13,7 +13,7 @@ from strategies.debate.checking.english.words import Token
 from strategies.debate.checking.sheet import Sheet, is_price
 
 _PERIOD = re.compile(r"_\d+$")
-_INTERVAL = re.compile(r"\d+[mhdw]")
+_INTERVAL = re.compile(r"(?:[135]|15|30)m|\d{1,2}[hdw]")
 _SPANS_DAYS = re.compile(r"pivot|_24h|_30d|^day_")
 _SPANS = {"period", "bar", "candle", "session", "hour", "day", "week"}
 _LONGEST_NAME = 8
@@ -167,6 +167,8 @@ def _timeframe_of(texts: tuple[str, ...], start: int, end: int) -> str | None:
     before = ("", "", "", *texts[max(0, start - 3) : start])[-3:]
     if before[1] in ("and", "/") and _chart(before[0]):
         return None
+    if before[2] == "week" and texts[end - 1].isdecimal():
+        return TIMEFRAMES["week"]
     after = texts[end : end + 3]
     return _chart(after[-1] if after[:2] == ("on", "the") else before[2])
 

@@ -12,6 +12,7 @@ from strategies.debate.checking.reading.sentence import Quote, Sentence, has_ver
 
 _LONGEST_GAP = 9
 _ARRIVALS = (("at",), ("to",), (",", "at"))
+_OPENERS = say.PAIRS | {"of", "at", "the", ""}
 _LIST_ENDS = say.VERBS | {"and", "respectively", "have", "both"}
 
 
@@ -26,7 +27,7 @@ def quotes(sentence: Sentence) -> Iterator[tuple[int, Decimal, Quote | None]]:
         elif not _is_measure(at, number, sentence):
             leading = _leading(at, number, sentence)
             last = (
-                (leading if sentence.word(at - 1) in ("the", "its") else None)
+                (leading if sentence.word(at - 1) in ("the", "its", "and") else None)
                 or _listed(at, number, last, sentence)
                 or _resumed(at, number, sentence)
                 or _paired(at, _led(at, number, sentence), sentence)
@@ -38,9 +39,9 @@ def quotes(sentence: Sentence) -> Iterator[tuple[int, Decimal, Quote | None]]:
 def _is_measure(at: int, number: Decimal, sentence: Sentence) -> bool:
     """A count, a span of time, a distance or a threshold."""
     unit = sentence.word(at + 1 + (sentence.word(at + 1) == "-"))
-    if sentence.word(at - 1) == "=":
+    if sentence.word(at - 1) == "=" or (at + 1 in sentence.named and unit not in say.DISTANCES):
         return False
-    if at + 1 not in sentence.named and unit in say.UNITS:
+    if unit in say.UNITS:
         return True
     if unit in ("mark", "line", "midline", "threshold") and sentence.word(at - 1) not in say.LINKS:
         return True
@@ -177,10 +178,16 @@ def _leading(at: int, number: Decimal, sentence: Sentence) -> Quote | None:
             linked = named and (not mention.traded or (before, mention.name) == ("the", "close"))
         case [","]:
             linked = before == "at" and at == 1
+        case ["("]:
+            linked = bool(suited) and sentence.word(mention.end) == ")"
         case ["on" | "for" | "in"]:
-            linked = not mention.priced and before in say.PAIRS | {"of", "at", "the", ""}
+            linked = not mention.priced and (
+                before in _OPENERS or bool(suited and between[0] == "on")
+            )
         case ["of" | "in"] | [_, "of" | "in"]:
             linked = bool(suited) and not mention.priced and number > sentence.close
+        case ["is", "where"]:
+            linked = bool(suited)
         case ["is" | "as" | "remains"]:
             linked = mention.level
         case _:

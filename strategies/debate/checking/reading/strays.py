@@ -60,7 +60,7 @@ def misplaced_line(
     if left or is_round(number) or not _NOT_A_LINE.isdisjoint(sentence.words):
         return None
     for line in sentence.mentions:
-        subject = set(sentence.words[: line.start]) <= say.DETERMINERS
+        subject = line.start < min(at, 5) and "," not in sentence.words[:at]
         purpose = at < line.start < at + 7 and "to" in sentence.words[at + 1 : at + 3]
         computed = line.priced and not (line.traded or line.level or line in stated)
         if computed and (subject or purpose) and sentence.suited(line, at, number):
@@ -70,17 +70,12 @@ def misplaced_line(
 
 
 def _owner(at: int, number: Decimal, sentence: Sentence) -> Mention | None:
-    """The last name before the number that could have such a value, or one just after it."""
+    """The last name before the number that could have such a value, or else the first after it."""
     unit = sentence.word(at + 1)
     if unit.endswith("s") and unit not in say.VERBS | say.RATES | {"as", "versus", "vs"}:
         return None
-    ahead = at + len(sentence.clause(range(at + 1, at + 5)))
     earlier = [each for each in sentence.mentions if each.end <= at]
-    later = [
-        each
-        for each in sentence.mentions
-        if at < each.start and (each.start <= ahead or sentence.qualifier(each.start) == "per")
-    ]
+    later = [each for each in sentence.mentions if at < each.start]
     suited = (sentence.suited(each, at, number) for each in (*reversed(earlier), *later))
     return next(filter(None, suited), None)
 
@@ -89,7 +84,7 @@ def _is_anothers(
     at: int, lead: list[str], owner: Mention, sentence: Sentence, stated: Collection[Mention]
 ) -> bool:
     """The name has had its value, or the number has a subject or a noun of its own."""
-    if owner.start > at or say.OTHERS.intersection(lead):
+    if at < owner.start <= at + 2 or say.OTHERS.intersection(lead):
         return False
     before = sentence.word(at - 1)
     following = sentence.word(at + 1 + (sentence.word(at + 1) == "%"))
@@ -108,13 +103,16 @@ def _is_anothers(
 def _is_present(at: int, number: Decimal, lead: list[str], sentence: Sentence) -> bool:
     """The clause decides if it can. If not, it has the tense and mood of what came before."""
     after = sentence.clause(range(at + 1, len(sentence.words)))
-    earlier = sentence.words[:at]
+    # The words of a name, such as "typical candle", say nothing of mood.
+    earlier = ["" if place in sentence.named else sentence.words[place] for place in range(at)]
+    lead = earlier[::-1][: len(lead)]
     ranged = sentence.word(at + 1) in ("-", "–", "to") or "between" in earlier[-4:]
     if ranged or _NOT_A_VALUE.intersection(lead[:1]) or _DERIVED.intersection(lead):
         return False
     measured = not is_round(number) and not sentence.like_a_price(number)
     supposed = frozenset() if measured else _SUPPOSED
-    if any(word in _DISOWNED or word in supposed for word in lead + after[:4]):
+    near = lead + [word for word in after[:4] if word not in say.HEARSAY]
+    if any(word in _DISOWNED or word in supposed for word in near):
         return False
     if say.PRESENT.intersection(lead + after):
         return True

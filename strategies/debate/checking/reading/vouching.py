@@ -88,9 +88,9 @@ def _endorses(words: list[str]) -> bool:
 def _is_of_another(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     """The name is part of a longer one, as in "entry price", or says where a stop goes."""
     mention, before = quote.mention, around.before
-    if _is_another_coins(quote, around, sentence):
-        return True
-    if around.qualifier in say.UNCOMPUTED or ("gap" in around.earlier[:8] and "(" not in quote.gap):
+    uncomputed = around.qualifier in say.UNCOMPUTED and not mention.described
+    difference = "gap" in around.earlier[:8] and "(" not in quote.gap
+    if uncomputed or difference or _is_another_coins(quote, around, sentence):
         return True
     if mention.traded:
         others = say.OTHER_PRICES - ({"a", "to"} if quote.gap == ("of",) else set())
@@ -161,8 +161,6 @@ def _is_supposed(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
 
 def _is_past(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     mention, gap = quote.mention, quote.gap
-    if mention.name == "touches":
-        return False
     if mention.priced and not mention.traded:
         # A level is where it was, but an average moves on.
         fixed = mention.level or any(word in mention.name for word in ("high", "low", "pivot"))
