@@ -5,6 +5,7 @@ from typing import assert_never
 
 from msgspec import Struct
 
+from daemon.engine.approvals import Approvals
 from daemon.engine.docket import Docket
 from daemon.engine.events import (
     Abandoned,
@@ -20,17 +21,17 @@ from daemon.engine.events import (
     Tick,
 )
 from daemon.engine.halts import Halts
+from daemon.engine.operator import Operator
 from daemon.engine.outbox import Outbox
 from daemon.engine.position.post import Post
-from domain.analysis.decision import Decision, Outcome
+from domain.analysis.decision import Decision
 from domain.analysis.forecast import Forecast
 from domain.analysis.style import Style
 from domain.market.candles import Candles
-from domain.money import ZERO
-from domain.records import Document, Instruction, Receipt
+from domain.records import Document
 from domain.time import Millis
 from domain.trading.account import ACCOUNT, Account
-from domain.trading.trade import Adjustment, Trade
+from domain.trading.trade import Trade
 from risk.exits import review
 from risk.gate import Gate
 from risk.record.state import TrustState
@@ -87,9 +88,9 @@ class Engine:
             self.account,
             self._halts,
             self.posts,
-            policy.approval,
+            Approvals(policy.approval, saved.awaiting),
         )
-        self._lapsed = list(saved.awaiting)
+        self._operator = Operator(self.account, self._halts, self.posts, self.docket)
         self._account_document = Document(ACCOUNT, self.account)
 
     @property
@@ -135,7 +136,7 @@ class Engine:
                 self.account.candles += 1
                 self.docket.file(event.decision, out)
             case Instructed():
-                self._instructed(event, out)
+                self._operator.instruct(event, out)
             case Blocked():
                 self._blocked(event)
             case _:
@@ -167,83 +168,6 @@ class Engine:
                 post.doubt_journal(event.now)
 
     def _tick(self, now: Millis, out: Outbox) -> None:
-        while self._lapsed:
-            self.docket.lapse(self._lapsed.pop(), out)
         self.docket.lapse_overdue(now, out)
         for post in self.posts.values():
             post.tick(now, out)
-
-    def _instructed(self, event: Instructed, out: Outbox) -> None:
-        instruction = event.instruction
-        accepted, message = self._obey(event, out)
-        out.records.append(Receipt(instruction, event.now, accepted, message))
-        out.tell(
-            "command.received",
-            "info" if accepted else "warning",
-            verb=instruction.verb,
-            origin=instruction.origin,
-            subject=instruction.subject,
-            accepted=accepted,
-            message=message,
-        )
-
-    def _obey(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
-        now = event.now
-        match event.instruction.verb:
-            case "pause":
-                self.account.paused = True
-                return True, "Entries are paused. Open positions stay managed."
-            case "resume":
-                return self._resume(now, out)
-            case "close" | "write_off":
-                return self._close(event.instruction, now, out)
-            case "flatten":
-                self.account.paused = True
-                trades = self.positions
-                for trade in trades:
-                    self.posts[trade.symbol].adjust(Adjustment("flatten", ZERO), now, out)
-                closing = ", ".join(trade.symbol for trade in trades)
-                opening = f"Closing {closing}." if trades else "No position is open."
-                return True, f"{opening} Entries are paused until you resume them."
-            case "approve":
-                return self._approve(event, out)
-
-    def _resume(self, now: Millis, out: Outbox) -> tuple[bool, str]:
-        for post in self.posts.values():
-            post.accept_venue(now, out)
-        self._halts.resume(out)
-        self._halts.check_breakers(self.positions, now, out)
-        if still := " ".join(f"{h.why}. {h.cure}" for h in self.account.halts.values()):
-            return False, f"Entries are still halted: {still}"
-        return True, "Entries are allowed again."
-
-    def _close(self, instruction: Instruction, now: Millis, out: Outbox) -> tuple[bool, str]:
-        subject, trades = instruction.subject, self.positions
-        wanted = subject.strip().upper()
-        named = [t for t in trades if t.symbol.upper() == wanted] or [
-            t for t in trades if wanted in (t.instrument.base, t.symbol.partition(":")[0])
-        ]
-        if len(named) != 1:
-            held = ", ".join(trade.symbol for trade in trades) or "none"
-            return False, f"{subject!r} names no single open position. Open: {held}."
-        post = self.posts[named[0].symbol]
-        if instruction.verb == "close":
-            reason = "end_of_data" if instruction.origin == "replay" else "owner"
-            post.adjust(Adjustment(reason, ZERO), now, out)
-            return True, f"Closing {post.symbol}."
-        if post.reconciled:
-            return False, f"The venue still reports on {post.symbol}. Close it in the usual way."
-        post.write_off(now, out)
-        return True, f"{post.symbol} is off the books. Check that nothing is left at the exchange."
-
-    def _approve(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
-        self.docket.lapse_overdue(event.now, out)
-        waiting = self.docket.named(event.instruction.subject)
-        if waiting is None:
-            return False, "No such entry awaits approval; it may have lapsed."
-        if event.book is None:
-            return False, "There is no fresh quote to judge it on. Try again."
-        decision = self.docket.approve(waiting.id, event.book, event.now, out)
-        if decision.outcome is Outcome.APPROVED:
-            return True, f"Entering {decision.symbol}."
-        return False, f"Refused on the fresh quote: {decision.rule or 'a position is open'}."

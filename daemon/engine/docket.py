@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import cache
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from daemon.engine.approvals import Approvals
 from daemon.engine.events import Analysed
 from daemon.engine.halts import Halts
 from daemon.engine.outbox import Outbox
@@ -15,7 +15,6 @@ from domain.analysis.style import Style
 from domain.analysis.verdict import ENTER, Action, AnalystId, Verdict
 from domain.market.book import Book
 from domain.money import exact
-from domain.records import Document
 from domain.time import Millis
 from domain.trading.account import Account
 from domain.trading.trade import Plan, Trade
@@ -23,15 +22,8 @@ from risk.exits import obey
 from risk.gate import Gate, Proposal, Ruling
 from risk.record.track import TrackRecord
 
-AWAITING = "awaiting"
 _HELD, _ERROR = Outcome.HELD, Outcome.ERROR
 _NO_QUOTE = "there was no quote after the verdict"
-
-
-class Awaiting(Struct, frozen=True):
-    """Kept so that a restart can mark these as lapsed."""
-
-    decisions: tuple[Decision, ...] = ()
 
 
 class Docket:
@@ -43,7 +35,7 @@ class Docket:
         account: Account,
         halts: Halts,
         posts: Mapping[str, Post],
-        approval: Millis | None,
+        approvals: Approvals,
     ) -> None:
         self._gate = gate
         self._record = record
@@ -51,8 +43,7 @@ class Docket:
         self._account = account
         self._halts = halts
         self._posts = posts
-        self._approval = approval
-        self.awaiting: dict[str, tuple[Decision, Proposal]] = {}
+        self.approvals = approvals
 
     def positions(self) -> list[Trade]:
         return [post.trade for post in self._posts.values() if post.trade is not None]
@@ -81,29 +72,16 @@ class Docket:
         else:
             self._dismiss(event, Outcome.HELD, "", f"unscored, as {_NO_QUOTE}", out)
 
-    def named(self, prefix: str) -> Decision | None:
-        """The one awaiting decision whose id starts so."""
-        found = [case[0] for key, case in self.awaiting.items() if key.startswith(prefix)]
-        return found[0] if len(found) == 1 else None
-
     def approve(self, decision_id: str, book: Book, now: Millis, out: Outbox) -> Decision:
         """The owner's yes does not replace the gate, which sits again on the fresh quote."""
-        _, first = self.awaiting.pop(decision_id)
+        first = self.approvals.take(decision_id, out)
         proposal = replace(first, now=now, book=book, first_mid=first.book.mid)
-        self._save_awaiting(out)
         self._count_open_losses(now, out)
         return self._rule(proposal, self._judge(proposal), True, out)
 
     def lapse_overdue(self, now: Millis, out: Outbox) -> None:
-        for decision, _ in list(self.awaiting.values()):
-            if now - decision.decided_at >= (self._approval or 0):
-                del self.awaiting[decision.id]
-                self.lapse(decision, out)
-
-    def lapse(self, decision: Decision, out: Outbox) -> None:
-        self._save_awaiting(out)
-        detail = "the owner did not approve it in time"
-        self.file(replace(decision, outcome=Outcome.REFUSED, rule="approval", detail=detail), out)
+        for decision in self.approvals.lapse(now, out):
+            self.file(decision, out)
 
     def file(self, decision: Decision, out: Outbox) -> None:
         account = self._account
@@ -145,7 +123,7 @@ class Docket:
         if ruling.forecast is not None:
             self._record.add(ruling.forecast)
             out.records.append(ruling.forecast)
-        self._rule(proposal, ruling, self._approval is None, out)
+        self._rule(proposal, ruling, not self.approvals.required, out)
 
     def _judge(self, proposal: Proposal) -> Ruling:
         buying_power = self._posts[proposal.instrument.symbol].buying_power
@@ -183,12 +161,7 @@ class Docket:
         if plan and approved:
             post.open(_trade(proposal, plan), proposal.now, out)
         elif plan:
-            self.awaiting[decision.id] = (decision, proposal)
-            self._save_awaiting(out)
-            side = proposal.verdict.side
-            out.tell(
-                "entry.awaiting", "warning", decision=decision.id, symbol=post.symbol, side=side
-            )
+            self.approvals.hold(decision, proposal, out)
         return decision
 
     def _manage(
@@ -237,10 +210,6 @@ class Docket:
             analysis.reading,
         )
         self.file(decision, out)
-
-    def _save_awaiting(self, out: Outbox) -> None:
-        decisions = tuple(decision for decision, _ in self.awaiting.values())
-        out.records.append(Document(AWAITING, Awaiting(decisions)))
 
 
 @cache

@@ -16,6 +16,7 @@ from daemon.replay.market import History, bare_instrument
 from domain.analysis.verdict import Verdict
 from domain.errors import BadInput
 from domain.market.candles import Candles
+from domain.market.symbols import pair_letters
 from domain.time import Millis, duration, iso
 
 _PAIR = re.compile(
@@ -104,12 +105,7 @@ def _named(argument: Path) -> tuple[str, Path]:
 
 
 def _find(name: str, symbols: Sequence[str]) -> str | None:
-    """BTCUSDT, btc-usdt and BTC/USDT:USDT are one market."""
-
-    def bare(symbol: str) -> str:
-        return re.sub(r"[\W_]", "", symbol.partition(":")[0]).upper()
-
-    return next((symbol for symbol in symbols if bare(symbol) == bare(name)), None)
+    return next((symbol for symbol in symbols if pair_letters(symbol) == pair_letters(name)), None)
 
 
 def _paired(files: Sequence[Path], symbols: list[str]) -> Iterator[tuple[str, Path]]:

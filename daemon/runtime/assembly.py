@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from adapters.paper.venue import PAPER, PaperAccount
 from adapters.store.store import Store
 from daemon.analysts import Appointment, open_analyst
+from daemon.engine.approvals import AWAITING, Awaiting
 from daemon.engine.core import Engine, Saved
-from daemon.engine.docket import AWAITING, Awaiting
 from daemon.runtime.recorder import Recorder
 from daemon.runtime.trader import Parts, Trader
 from daemon.runtime.wiring import paper_policy, paper_venue, poll_interval

@@ -159,7 +159,7 @@ class Trader:
             parts.appointment.spend(),
             self._next_close(),
             tuple(self._desk.health.ailments.values()),
-            tuple(engine.docket.awaiting),
+            tuple(engine.docket.approvals.waiting),
             probation if held_back else "",
         )
 
@@ -171,7 +171,7 @@ class Trader:
         """Answers at once. Any orders go on by themselves."""
         book = None
         if instruction.verb == "approve" and (
-            case := self.engine.docket.named(instruction.subject)
+            case := self.engine.docket.approvals.named(instruction.subject)
         ):
             await self.poll(case.symbol)
             book = await fresh_quote(self.parts.market, case.symbol)

@@ -6,6 +6,7 @@ import typer
 
 from daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
 from domain.errors import BadInput, TribunalError, Unavailable
+from domain.market.symbols import meant_by
 
 if TYPE_CHECKING:
     from adapters.store.queries import Queries
@@ -170,12 +171,10 @@ def _in_full(typed: str, store: "Queries") -> str:
     """The account's symbol that `typed` names, as `close` takes it: whole, by pair or by coin."""
     from domain.status import OVERVIEW, Overview
 
-    overview, wanted = store.document(OVERVIEW, Overview), typed.strip().upper()
+    overview = store.document(OVERVIEW, Overview)
     known = {trade.symbol for trade in (*store.open_trades(), *store.last_closed_trades())}
     known.update(overview.symbols if overview else ())
-    named = [s for s in known if s.upper() == wanted] or [
-        s for s in known if s.upper().startswith((f"{wanted}/", f"{wanted}:"))
-    ]
+    named = meant_by(typed, known)
     if len(named) > 1:
         raise BadInput(f"{typed} could be {' or '.join(sorted(named))}. Give it in full.")
     return named[0] if named else typed

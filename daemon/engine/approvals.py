@@ -1,0 +1,62 @@
+"""Entries that the gate has passed, and that wait for the owner's yes."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from daemon.engine.outbox import Outbox
+from domain.analysis.decision import Decision, Outcome
+from domain.records import Document
+from domain.time import Millis
+from risk.gate import Proposal
+
+AWAITING = "awaiting"
+"""The key of the waiting decisions in the store."""
+
+
+class Awaiting(Struct, frozen=True):
+    """Kept so that a restart can mark these as lapsed."""
+
+    decisions: tuple[Decision, ...] = ()
+
+
+class Approvals:
+    """With no `patience`, no entry waits. What the last run `left` waiting can only lapse."""
+
+    def __init__(self, patience: Millis | None, left: Iterable[Decision]) -> None:
+        self.required = patience is not None
+        self.waiting: dict[str, tuple[Decision, Proposal]] = {}
+        self._patience = patience or 0
+        self._left = list(left)
+
+    def hold(self, decision: Decision, proposal: Proposal, out: Outbox) -> None:
+        self.waiting[decision.id] = (decision, proposal)
+        self._save(out)
+        symbol, side = decision.symbol, proposal.verdict.side
+        out.tell("entry.awaiting", "warning", decision=decision.id, symbol=symbol, side=side)
+
+    def named(self, prefix: str) -> Decision | None:
+        """The one waiting decision whose id starts so."""
+        found = [case[0] for key, case in self.waiting.items() if key.startswith(prefix)]
+        return found[0] if len(found) == 1 else None
+
+    def take(self, decision_id: str, out: Outbox) -> Proposal:
+        _, proposal = self.waiting.pop(decision_id)
+        self._save(out)
+        return proposal
+
+    def lapse(self, now: Millis, out: Outbox) -> list[Decision]:
+        """Those that have waited too long, as refusals."""
+        overdue = [d for d, _ in self.waiting.values() if now - d.decided_at >= self._patience]
+        for decision in overdue:
+            del self.waiting[decision.id]
+        lapsed, self._left = self._left + overdue, []
+        if lapsed:
+            self._save(out)
+        detail = "the owner did not approve it in time"
+        return [replace(d, outcome=Outcome.REFUSED, rule="approval", detail=detail) for d in lapsed]
+
+    def _save(self, out: Outbox) -> None:
+        decisions = (*self._left, *(decision for decision, _ in self.waiting.values()))
+        out.records.append(Document(AWAITING, Awaiting(decisions)))

@@ -1,0 +1,98 @@
+"""The owner's commands. Each gets a receipt, whether it is obeyed or not."""
+
+from collections.abc import Mapping
+
+from daemon.engine.docket import Docket
+from daemon.engine.events import Instructed
+from daemon.engine.halts import Halts
+from daemon.engine.outbox import Outbox
+from daemon.engine.position.post import Post
+from domain.analysis.decision import Outcome
+from domain.market.symbols import meant_by
+from domain.money import ZERO
+from domain.records import Instruction, Receipt
+from domain.time import Millis
+from domain.trading.account import Account
+from domain.trading.trade import Adjustment
+
+
+class Operator:
+    def __init__(
+        self, account: Account, halts: Halts, posts: Mapping[str, Post], docket: Docket
+    ) -> None:
+        self._account = account
+        self._halts = halts
+        self._posts = posts
+        self._docket = docket
+
+    def instruct(self, event: Instructed, out: Outbox) -> None:
+        instruction = event.instruction
+        accepted, message = self._obey(event, out)
+        out.records.append(Receipt(instruction, event.now, accepted, message))
+        out.tell(
+            "command.received",
+            "info" if accepted else "warning",
+            verb=instruction.verb,
+            origin=instruction.origin,
+            subject=instruction.subject,
+            accepted=accepted,
+            message=message,
+        )
+
+    def _obey(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
+        now = event.now
+        match event.instruction.verb:
+            case "pause":
+                self._account.paused = True
+                return True, "Entries are paused. Open positions stay managed."
+            case "resume":
+                return self._resume(now, out)
+            case "close" | "write_off":
+                return self._close(event.instruction, now, out)
+            case "flatten":
+                self._account.paused = True
+                trades = self._docket.positions()
+                for trade in trades:
+                    self._posts[trade.symbol].adjust(Adjustment("flatten", ZERO), now, out)
+                closing = ", ".join(trade.symbol for trade in trades)
+                opening = f"Closing {closing}." if trades else "No position is open."
+                return True, f"{opening} Entries are paused until you resume them."
+            case "approve":
+                return self._approve(event, out)
+
+    def _resume(self, now: Millis, out: Outbox) -> tuple[bool, str]:
+        for post in self._posts.values():
+            post.accept_venue(now, out)
+        self._halts.resume(out)
+        self._halts.check_breakers(self._docket.positions(), now, out)
+        if still := " ".join(f"{h.why}. {h.cure}" for h in self._account.halts.values()):
+            return False, f"Entries are still halted: {still}"
+        return True, "Entries are allowed again."
+
+    def _close(self, instruction: Instruction, now: Millis, out: Outbox) -> tuple[bool, str]:
+        held = [trade.symbol for trade in self._docket.positions()]
+        named = meant_by(instruction.subject, held)
+        if len(named) != 1:
+            listed = ", ".join(held) or "none"
+            return False, f"{instruction.subject!r} names no single open position. Open: {listed}."
+        post = self._posts[named[0]]
+        if instruction.verb == "close":
+            reason = "end_of_data" if instruction.origin == "replay" else "owner"
+            post.adjust(Adjustment(reason, ZERO), now, out)
+            return True, f"Closing {post.symbol}."
+        if post.reconciled:
+            return False, f"The venue still reports on {post.symbol}. Close it in the usual way."
+        post.write_off(now, out)
+        return True, f"{post.symbol} is off the books. Check that nothing is left at the exchange."
+
+    def _approve(self, event: Instructed, out: Outbox) -> tuple[bool, str]:
+        self._docket.lapse_overdue(event.now, out)
+        waiting = self._docket.approvals.named(event.instruction.subject)
+        if waiting is None:
+            return False, "No such entry awaits approval; it may have lapsed."
+        if event.book is None:
+            return False, "There is no fresh quote to judge it on. Try again."
+        decision = self._docket.approve(waiting.id, event.book, event.now, out)
+        if decision.outcome is Outcome.APPROVED:
+            return True, f"Entering {decision.symbol}."
+        return False, f"Refused on the fresh quote: {decision.rule or 'a position is open'}."
