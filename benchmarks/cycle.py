@@ -14,10 +14,10 @@ from adapters.model.client import Client
 from benchmarks.harness import Result
 from daemon.logs.setup import configure_logging, logging_in_background
 from daemon.replay.market import History, PastMarket, bare_instrument
-from daemon.runtime.assembly import open_trader
-from daemon.runtime.tuning import tune_for_trading
-from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
+from daemon.startup.tuning import tune_for_trading
+from daemon.startup.wiring import warm_up
 from daemon.state import open_store
 from domain.analysis.chat import Question, Reply, Request
 from domain.analysis.decision import Usage

@@ -62,7 +62,7 @@ def _million() -> float:
 
 def _start(cache: str) -> float:
     """Seconds for a new process to import the evidence and have every kernel ready."""
-    code = "from daemon.runtime.wiring import warm_up; warm_up(lambda part: None)"
+    code = "from daemon.startup.wiring import warm_up; warm_up(lambda part: None)"
     start = perf_counter()
     subprocess.run(
         [sys.executable, "-c", code], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True

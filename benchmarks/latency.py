@@ -21,15 +21,16 @@ import ccxt.async_support as ccxt
 import numpy as np
 import structlog
 
+from adapters.clock import wall_clock
 from adapters.exchange.market import ExchangeMarket
 from adapters.live.connect import DIALECTS
 from benchmarks.harness import Result
 from daemon.analysts import open_analyst
-from daemon.runtime.assembly import open_trader, wall_clock
 from daemon.runtime.trader import Trader
-from daemon.runtime.tuning import tune_for_trading
-from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
+from daemon.startup.tuning import tune_for_trading
+from daemon.startup.wiring import warm_up
 from daemon.state import open_store
 from domain.analysis.brief import Brief
 from domain.analysis.decision import Analysis

@@ -15,9 +15,9 @@ from adapters.exchange.market import ExchangeMarket
 from benchmarks.harness import Result, megabytes
 from benchmarks.startup import COINS
 from daemon.logs.setup import configure_logging
-from daemon.runtime.assembly import open_trader
 from daemon.runtime.trader import Trader
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
 from daemon.state import open_store
 from domain.records import Instruction
 from domain.time import MINUTE, SECOND

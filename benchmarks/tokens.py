@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from adapters.clock import wall_clock
 from adapters.exchange.market import ExchangeMarket
 from adapters.exchange.settings import ExchangeSettings
 from benchmarks import peers
@@ -20,7 +21,7 @@ from domain.analysis.forecast import CalibrationBin, Standing
 from domain.time import DAY
 from strategies.debate.hearing import IMAGE_TOKENS
 from strategies.debate.memory import Memory
-from tests.exchange.simulator import Simulator, wall_clock
+from tests.exchange.simulator import Simulator
 from tests.support import records
 from tests.support.debates import a_brief, appointed, speech
 from tests.support.model_server import ModelServer, images, texts

@@ -12,7 +12,7 @@ def daily_loss(
     account: Account, equity: Decimal, now: Millis, settings: RiskSettings
 ) -> Halt | None:
     """The day's closed trades and any open losses may cost only so much of equity."""
-    closed = account.day_pnl if account.day == now // DAY else ZERO
+    closed = account.pnl_on_day_of(now)
     # An open gain may yet vanish, so it offsets nothing.
     lost = -closed - min(equity - account.balance, ZERO)
     share = _share(lost, account.balance - closed)

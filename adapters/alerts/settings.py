@@ -2,6 +2,7 @@
 
 from pydantic import Field, SecretStr, field_validator
 
+from domain.addresses import web_address
 from domain.settings import Section
 
 
@@ -20,6 +21,5 @@ class AlertSettings(Section):
     @field_validator("heartbeat_url")
     @classmethod
     def _is_a_web_address(cls, url: SecretStr | None) -> SecretStr | None:
-        if url is not None and not url.get_secret_value().startswith(("http://", "https://")):
-            raise ValueError("write an address that begins http:// or https://")
-        return url
+        example = "https://example.com/ping"
+        return url and SecretStr(web_address(url.get_secret_value(), example))

@@ -8,6 +8,7 @@ import ccxt.async_support as ccxt
 
 from adapters.exchange.client import Client
 from domain.errors import Unavailable
+from domain.text import one_line
 
 GARBLED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """What ccxt's parsers and ours raise on a reply of the wrong shape, such as a portal's page."""
@@ -35,8 +36,7 @@ def redacted(client: Client, error: BaseException) -> str:
     for secret in filter(None, (client.apiKey, client.secret)):
         text = text.replace(secret, "***")
     text = _CREDENTIAL.sub(r"\1\2***", _QUERY.sub(r"\1", _PAGE.sub("", text[:10_000])))
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    return text[:_LONGEST] or type(error).__name__
+    return one_line(text)[:_LONGEST] or type(error).__name__
 
 
 def explain(client: Client, error: BaseException) -> str:

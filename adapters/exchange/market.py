@@ -13,12 +13,13 @@ from adapters.exchange.errors import FAILURES, explain, translated
 from adapters.exchange.limits import BOOK_LEVELS, PRINTS
 from adapters.exchange.listing import Listing
 from adapters.exchange.settings import ExchangeSettings
-from adapters.exchange.terms import check_kind, instrument_of, is_spot
+from adapters.exchange.terms import check_kind, instrument_of
 from domain.errors import BadInput, Unavailable
 from domain.market.book import Book
 from domain.market.candles import WINDOW, Candles
 from domain.market.instrument import Instrument, Settlement
 from domain.market.snapshot import Snapshot
+from domain.market.symbols import is_spot
 from domain.time import DAY, Clock, Millis, iso
 
 Part = TypeVar("Part")

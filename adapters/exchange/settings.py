@@ -1,9 +1,8 @@
 """Which exchange, and by what route."""
 
-from urllib.parse import urlsplit
-
 from pydantic import field_validator
 
+from domain.addresses import base_address
 from domain.settings import Section
 
 
@@ -19,11 +18,4 @@ class ExchangeSettings(Section):
     @field_validator("base_url")
     @classmethod
     def _is_a_plain_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("write an address such as http://127.0.0.1:8900")
-        if "@" in parts.netloc or parts.query or parts.fragment:
-            raise ValueError("give only scheme, host, port and path: no password or query")
-        return parts.geturl().rstrip("/")
+        return None if url is None else base_address(url, "http://127.0.0.1:8900")

@@ -10,14 +10,11 @@ from ccxt import TICK_SIZE
 from adapters.exchange.client import Client
 from domain.errors import BadInput
 from domain.market.instrument import Instrument
+from domain.market.symbols import pair_letters
 from domain.money import ZERO, exact
 
 _UNSTATED_FEE = 0.002
 _DERIVATIVE = re.compile(r"(?P<base>[^/]+)/(?P<quote>[^:]+):(?P<settle>[^-]+)(?P<date>-\d{6}.*)?")
-
-
-def is_spot(symbol: str) -> bool:
-    return ":" not in symbol
 
 
 def check_kind(symbol: str) -> None:
@@ -83,15 +80,12 @@ def _not_linear(symbol: str, kind: str, base: str) -> BadInput:
 
 
 def _suggestion(client: Client, symbol: str) -> str:
-    def letters(name: str) -> str:
-        return re.sub(r"\W|_", "", name.partition(":")[0].upper())
-
     offered = {
-        letters(name): name
+        pair_letters(name): name
         for name, market in client.markets.items()
         if _is_supported(market) and market["active"] is not False
     }
-    typed = letters(symbol)
+    typed = pair_letters(symbol)
     nearest = get_close_matches(typed, offered, n=1) or get_close_matches(f"{typed}USD", offered, 1)
     if nearest:
         return f"Did you mean {offered[nearest[0]]}?"

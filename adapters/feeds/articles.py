@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from domain.analysis.brief import Article
 from domain.errors import Unavailable
+from domain.text import one_line
 from domain.time import SECOND
 
 _MOST_ITEMS, _ITEMS_KEPT = 2000, 100
@@ -67,7 +68,7 @@ def read_body(page: bytes) -> str:
 
 
 def _line(text: str, longest: int) -> str:
-    line = "".join(filter(str.isprintable, " ".join(text[:_LONGEST_MARKUP].split())))
+    line = one_line(text[:_LONGEST_MARKUP])
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 

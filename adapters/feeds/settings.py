@@ -1,22 +1,15 @@
 """Which outside sources an analyst is shown."""
 
 from typing import Annotated, TypeAlias
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, AnyUrl, Field
+from pydantic import AfterValidator, Field
 
+from domain.addresses import web_address
 from domain.settings import Section
 
 
 def _web_address(url: str) -> str:
-    try:
-        url = str(AnyUrl(url))  # Trimmed and escaped: the HTTP client is less forgiving.
-    except ValueError:
-        url = ""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("write an address such as https://example.com/feed")
-    return url
+    return web_address(url, "https://example.com/feed")
 
 
 def _web_address_or_off(url: str) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Lock
 
 from domain.errors import BadInput
+from domain.text import one_line
 
 _Handler = ctypes.CFUNCTYPE(None, ctypes.c_int)
 # Python's own handlers run later, between two instructions, and after an abort there is no later.
@@ -24,7 +25,7 @@ def crashes_contained(refusal: BadInput) -> Iterator[None]:
     A corrupt length makes it abort, which cannot be caught. The process then ends as `refusal`
     would have ended it. Reading in a child process instead would cost every file 0.2 s.
     """
-    last_words = "".join(filter(str.isprintable, f"Error: {refusal}")).encode() + b"\n"
+    last_words = f"Error: {one_line(str(refusal))}\n".encode()
     with os.fdopen(os.dup(2), "wb", 0) as real, Path(os.devnull).open("wb") as nowhere:
         first = Lock()
 

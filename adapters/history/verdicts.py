@@ -49,17 +49,22 @@ class _Line(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
     target_atr: _Positive
     action: str | None = None
     invalidation: _Positive | None = None
+    new_stop: _Positive | None = None
     symbol: str | None = None
     reasoning: str | None = None
 
     def verdict(self, number: int) -> Verdict:
+        action = Action.ENTER if self.action is None else _word(_ACTIONS, self.action, number)
+        if (action is Action.TIGHTEN) != (self.new_stop is not None):
+            raise Unreadable('"new_stop" and the action "tighten" go together. Give both.', number)
         return Verdict(
             _word(_SIDES, self.side, number),
-            Action.ENTER if self.action is None else _word(_ACTIONS, self.action, number),
+            action,
             self.probability,
             self.stop_atr,
             self.target_atr,
             self.invalidation,
+            self.new_stop,
             reasoning=self.reasoning or "",
         )
 
@@ -115,6 +120,7 @@ def write_verdicts(signals: Iterable[Signal], path: Path) -> None:
             signal.verdict.target_atr,
             signal.verdict.action,
             signal.verdict.invalidation,
+            signal.verdict.new_stop,
             signal.symbol,
         )
         for signal in signals

@@ -12,12 +12,13 @@ import openai
 from adapters.model import wire
 from adapters.model.cache import ReplyCache
 from adapters.model.prices import price
-from adapters.model.providers import PROVIDERS, Provider, provider_at
+from adapters.model.providers import PROVIDERS, provider_at
 from adapters.model.settings import Endpoint
 from domain.analysis.chat import ModelFailed, Reply, Request, ToolCall
 from domain.analysis.decision import Usage
 from domain.errors import BadInput
 from domain.money import ZERO, exact
+from domain.text import one_line
 
 MAX_BODY_BYTES = 1_000_000
 CONNECT_SECONDS = 10
@@ -54,8 +55,8 @@ class Client:
             self._provider = provider_at(endpoint.base_url)
         else:
             self._provider = PROVIDERS[endpoint.provider or "openai"]
-        self._url = endpoint.base_url or self._provider.base_url
-        self._key = _key(endpoint, self._provider)
+        self._url = endpoint.address
+        self._key = _key(endpoint)
         self.hosted = bool(self._provider.key_variable)
         self.name = str(endpoint.name)
         self.manner = f"{endpoint.temperature} {endpoint.reasoning_effort}"
@@ -172,12 +173,12 @@ class Client:
     def _quote(self, said: object) -> str:
         """A server's words on one short line. Some repeat the key that they were sent."""
         text = str(said).replace(self._key, "***") if self._key else str(said)
-        return "".join(filter(str.isprintable, " ".join(text[:300].split())))
+        return one_line(text[:300])
 
 
-def _key(endpoint: Endpoint, provider: Provider) -> str:
+def _key(endpoint: Endpoint) -> str:
     """A key from the environment goes only to the provider that it belongs to."""
-    hosted = provider_at(endpoint.base_url or provider.base_url)
+    hosted = provider_at(endpoint.address)
     if endpoint.api_key:
         key = endpoint.api_key.get_secret_value().strip()
     else:

@@ -3,11 +3,11 @@
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
-from pydantic import AnyUrl, Field, SecretStr, StringConstraints, field_validator, model_validator
+from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
 
-from adapters.model.providers import ProviderName
+from adapters.model.providers import PROVIDERS, ProviderName
+from domain.addresses import base_address
 from domain.settings import Section
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -51,15 +51,11 @@ class Endpoint(Section):
     def _is_a_plain_url(cls, value: str | None) -> str | None:
         if value is None:
             return None
-        try:
-            url = urlsplit(str(AnyUrl(value)))
-        except ValueError:
-            url = urlsplit("")
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-            raise ValueError('write it like "http://localhost:11434/v1"')
-        if url.username or url.password or url.query:
-            raise ValueError("give the address alone, and put the key in api_key")
-        return url.geturl().rstrip("/").removesuffix("/chat/completions")
+        return base_address(value, "http://localhost:11434/v1").removesuffix("/chat/completions")
+
+    @property
+    def address(self) -> str:
+        return self.base_url or PROVIDERS[self.provider or "openai"].base_url
 
     @model_validator(mode="after")
     def _has_both_prices_or_neither(self) -> Self:

@@ -25,6 +25,7 @@ from domain.analysis.forecast import Forecast
 from domain.analysis.verdict import AnalystId
 from domain.errors import BadInput, StorageFailed, TribunalError
 from domain.records import Receipt, TrustPoint
+from domain.text import encodable
 from domain.time import Millis
 from domain.trading.trade import Trade
 
@@ -213,7 +214,7 @@ def _decoder(kind: type) -> Decoder[Any]:
 
 def _clean(text: str) -> str:
     """Outside text may hold what a database driver refuses. No key of ours does."""
-    return text.replace("\0", "?").encode(errors="replace").decode()
+    return encodable(text.replace("\0", "?"))
 
 
 def _starts(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:

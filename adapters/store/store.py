@@ -16,6 +16,7 @@ from domain.analysis.decision import Decision, Dossier
 from domain.analysis.forecast import Forecast
 from domain.errors import StorageFailed
 from domain.records import Document, Receipt, Record, TrustPoint
+from domain.text import encodable
 from domain.time import Millis
 from domain.trading.trade import Trade
 
@@ -147,7 +148,7 @@ def _upsert(url: URL, table: Table) -> Any:
 def _whole(value: object) -> object:
     match value:
         case str():
-            return value.encode(errors="replace").decode()
+            return encodable(value)
         case dict():
             return {_whole(key): _whole(item) for key, item in value.items()}
         case list() | tuple():

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
-from daemon.logs.redaction import printable, redact
+from daemon.logs.redaction import redact
 from domain.errors import TribunalError
+from domain.text import printable
 
 COMMANDS = (
     "running.demo",

@@ -1,4 +1,4 @@
-"""The geometry of a plot, which `templates/plots.html` writes out as SVG.
+"""The geometry of a plot, which `templates/parts/plots.html` writes out as SVG.
 
 Places are percentages, and paths are drawn in a square that stretches, so a plot fits any screen
 while its text keeps its size.

@@ -1,11 +1,11 @@
 """Where the dashboard listens, and who may use it."""
 
 import re
-from ipaddress import ip_address
 from typing import Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from domain.addresses import is_loopback
 from domain.settings import Section
 
 
@@ -28,7 +28,7 @@ class DashboardSettings(Section):
     @property
     def private(self) -> bool:
         """Whether only this machine can reach it."""
-        return _is_loopback(self.host) and not self.names
+        return is_loopback(self.host) and not self.names
 
     @field_validator("token")
     @classmethod
@@ -45,10 +45,3 @@ class DashboardSettings(Section):
                 "TRIBUNAL_DASHBOARD__TOKEN, or leave dashboard.host and dashboard.names alone"
             )
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -5,8 +5,9 @@ from decimal import Decimal
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from daemon.logs.redaction import printable, redact
+from daemon.logs.redaction import redact
 from daemon.reports import why, wording
+from domain.text import printable
 from domain.time import DAY
 from risk.rules.catalogue import DESCRIPTIONS
 from risk.summary import edge_sentence

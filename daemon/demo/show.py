@@ -10,11 +10,11 @@ from pydantic import SecretStr
 from adapters.model.settings import ModelSettings
 from daemon.demo.market import ENDS, OPENS, STEP, SYMBOL, TURNS, SimulatedMarket
 from daemon.demo.narrator import Narrator
-from daemon.runtime.assembly import open_trader
 from daemon.runtime.trader import Trader
-from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
 from daemon.settings.sections import MarketSettings
+from daemon.startup.assembly import open_trader
+from daemon.startup.wiring import warm_up
 from daemon.state import open_store
 from domain.time import DAY, HOUR
 from risk.summary import Summary, summarise_results

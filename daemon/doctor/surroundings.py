@@ -4,12 +4,12 @@ import os
 
 from adapters.exchange.client import open_client
 from adapters.exchange.errors import translated
-from adapters.exchange.terms import is_spot
 from daemon.operations.operate import check_operations
-from daemon.runtime.live import check_live, open_live
 from daemon.settings.root import Settings
+from daemon.startup.live import check_live, open_live
 from daemon.state import read_store
 from domain.errors import BadInput, StorageFailed, TribunalError, Unavailable
+from domain.market.symbols import is_spot
 from domain.money import plain
 from domain.ports import Market
 from domain.time import SECOND, Clock

@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 import typer
 
-from daemon.logs.redaction import printable, redacted
+from daemon.logs.redaction import redacted
+from domain.text import printable
 
 _PRIORITIES = {"debug": 7, "info": 6, "warning": 4, "error": 3, "critical": 2}
 _COLOURS = {"debug": "blue", "info": "green", "warning": "yellow"}

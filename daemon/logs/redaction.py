@@ -1,10 +1,12 @@
-"""Making text safe to show: no secrets, and no control codes."""
+"""Keeping secrets out of text."""
 
 import re
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, unquote
+
+from domain.text import encodable
 
 MASK = "[redacted]"
 LONGEST_TEXT = 8000
@@ -17,7 +19,6 @@ _LABELLED = re.compile(
     r"""(?i)((?:signature|x-bapi-sign|api[-_]?key|listen_?key|secret|password|authorization)"""
     r"""\\?["']?(?:=|:\s*\\?["'])(?:bearer\s)?|\bbearer\s)[\w.~+/=%-]{8,}"""
 )
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 # One list for the process, as its logs and its terminal are one. Longest first.
 _secrets: list[str] = []
@@ -59,9 +60,4 @@ def redacted(value: object) -> Any:
             return {redact(str(key)): redacted(item) for key, item in value.items()}
         case list() | tuple() | set() | frozenset():
             return [redacted(item) for item in value]
-    return redact(str(value))[:LONGEST_TEXT].encode(errors="replace").decode()
-
-
-def printable(text: str, *, lines: bool = False) -> str:
-    """Control codes become spaces, so that outside text cannot drive a terminal or forge a line."""
-    return _CONTROL.sub(lambda code: "\n" if lines and code[0] == "\n" else " ", text)
+    return encodable(redact(str(value))[:LONGEST_TEXT])

@@ -9,12 +9,13 @@ from apprise import NotifyType
 from adapters.alerts.notifier import Alert, Notifier
 from adapters.store.queries import Queries
 from daemon.console import Console
-from daemon.logs.redaction import printable, redact
+from daemon.logs.redaction import redact
 from daemon.reports.status import entries_state, troubles
 from daemon.reports.summary import describe_standing
 from daemon.reports.wording import count, describe_trade, ending, moment, money, number, signed
 from domain.records import Notice, Record
 from domain.status import Overview
+from domain.text import printable
 from domain.time import DAY, HOUR, Millis
 
 LONGEST_BODY = 1500

@@ -10,7 +10,7 @@ import structlog
 
 from adapters.store.store import Store
 from daemon.console import Console
-from daemon.control.server import ControlServer
+from daemon.operations.control.server import ControlServer
 from daemon.operations.systemd import feed_watchdog, notify, status_line
 from daemon.settings.root import Settings
 from domain.time import DAY

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from adapters.clock import wall_clock
 from adapters.store.engines import InUse
 from daemon.settings.root import Settings
 from domain.errors import BadInput
@@ -45,7 +46,7 @@ def _alert(settings: Settings, mode: Mode, error: Exception) -> bool:
         notifier = Notifier(settings.alerts.urls)
     except BadInput:
         return False
-    notifier.send(refusal_alert(settings.account(mode), error, time.time_ns() // 1_000_000))
+    notifier.send(refusal_alert(settings.account(mode), error, wall_clock()))
     notifier.start()
     notifier.stop()
     return notifier.has_delivered

@@ -6,10 +6,10 @@ from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
-from adapters.model.providers import PROVIDERS
 from daemon.analysts import Appointment, Rehearsal, open_analyst
 from daemon.replay.market import PastMarket
 from daemon.settings.root import Settings
+from domain.addresses import is_loopback
 from domain.errors import Unavailable
 from domain.time import Millis
 from strategies.debate.memory import Memory
@@ -49,8 +49,7 @@ def quote(name: str, settings: Settings, appointment: Appointment, decisions: in
     if each.cost is not None:
         cost = each.cost * decisions
         return Quote(name, decisions, tokens, cost, cost > limits.daily_budget)
-    server = urlsplit(model.base_url or PROVIDERS[model.provider or "openai"].base_url)
-    own = server.hostname in ("localhost", "127.0.0.1", "::1")
+    own = is_loopback(urlsplit(model.address).hostname)
     return Quote(name, decisions, tokens, None, tokens > limits.daily_tokens and not own)
 
 

@@ -20,8 +20,8 @@ from daemon.runtime.cycle import Cycle
 from daemon.runtime.desk import Desk
 from daemon.runtime.poller import Poller
 from daemon.runtime.recorder import Recorder
-from daemon.runtime.wiring import paper_policy, paper_venue, poll_interval, seeded_hex
 from daemon.settings.root import Settings
+from daemon.startup.wiring import paper_policy, paper_venue, poll_interval, seeded_hex
 from domain.analysis.brief import Figure
 from domain.analysis.forecast import Forecast
 from domain.analysis.verdict import ENTER

@@ -50,7 +50,7 @@ def _rows(overview: Overview, state: str) -> Iterator[Row]:
         yield Row("As of", f"{moment(overview.time)} UTC")
     yield Row("Symbols", ", ".join(overview.symbols))
     yield Row("Equity", f"{money(overview.equity)}, from {money(account.capital)}")
-    day = signed(account.day_pnl if account.day == today else 0)
+    day = signed(account.pnl_on_day_of(overview.time))
     yield Row("Closed", f"{count(account.trades, 'trade')}, {signed(account.net_pnl)}; today {day}")
     yield Row("Positions", f"{len(overview.positions) or 'none'} open")
     yield Row("Entries", entries_state(overview))

@@ -61,7 +61,7 @@ def equity_view(overview: Overview) -> View:
         "equity": overview.equity,
         "capital": account.capital,
         "net_pnl": account.net_pnl,
-        "day_pnl": account.day_pnl if account.day == today else 0,
+        "day_pnl": account.pnl_on_day_of(overview.time),
         "max_drawdown": account.max_drawdown,
         "trades": account.trades,
         "model_cost_today": overview.spend.cost if overview.spend.day == today else 0,

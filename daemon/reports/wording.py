@@ -5,14 +5,12 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 
-from daemon.logs.redaction import printable
 from domain.analysis.decision import Check, Decision, Odds, Outcome
 from domain.money import plain
+from domain.text import printable
 from domain.time import DAY, HOUR, MINUTE, SECOND, Millis, to_datetime
 from domain.trading.account import Mode
 from domain.trading.trade import Trade
-
-__all__ = ["printable"]
 
 _EXITS = {
     "stop": "stopped out",

@@ -66,6 +66,9 @@ class Account(Struct):
     def equity(self, positions: Iterable[Trade]) -> Decimal:
         return sum((trade.net_pnl for trade in positions), self.balance)
 
+    def pnl_on_day_of(self, now: Millis) -> Decimal:
+        return self.day_pnl if self.day == now // DAY else ZERO
+
     def roll_day(self, now: Millis) -> None:
         if now // DAY > self.day:
             self.day, self.day_pnl, self.day_entries = now // DAY, ZERO, 0

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from domain.analysis.chat import Schema
 from domain.errors import Unavailable
+from domain.text import encodable
 
 MAX_REPLY_CHARACTERS = 32_000
 MAX_OBJECTS = 100
@@ -118,7 +119,7 @@ def read_argument(text: str) -> str:
     argument = found[-1] if found else answer
     if not isinstance(argument, str) or not argument.strip():
         raise InvalidReply("the argument is empty")
-    return _encodable(argument).strip()
+    return encodable(argument).strip()
 
 
 def read_judgement(text: str, position_open: bool) -> Judgement:
@@ -176,8 +177,3 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise InvalidReply(f"the key {key[:40]!a} has two values")
         item[key] = value
     return item
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no store or request can carry."""
-    return text.encode(errors="replace").decode()

@@ -25,7 +25,7 @@ main()
     [
         ("typer", "interruption"),
         ("typer", "ImportError('as an extension passes it on')"),
-        ("daemon.control.client", "RuntimeError('as a class body passes it on')"),
+        ("daemon.operations.control.client", "RuntimeError('as a class body passes it on')"),
     ],
 )
 def test_ctrl_c_while_loading_ends_quietly(module, raised):

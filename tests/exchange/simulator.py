@@ -1,13 +1,13 @@
 """The server: routes `/HOST/path` to an exchange's protocol, through the faults."""
 
 import asyncio
-import time
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
 from threading import RLock, Thread
 
 from aiohttp import web
 
+from adapters.clock import wall_clock
 from tests.exchange.faults import Faults
 from tests.exchange.model import Key, Refused
 from tests.exchange.protocols.binance_spot import BinanceSpot
@@ -19,10 +19,6 @@ from tests.exchange.tape import Tape, recorded_history, seeded_history
 
 PROTOCOLS = (BinanceUsdm, BinanceSpot, Bybit, Okx, Hyperliquid, Kraken, Kucoin)
 _PAGES = {"garbage": 200, "outage": 503, "blocked": 451, "forbidden": 403}
-
-
-def wall_clock():
-    return time.time_ns() // 1_000_000
 
 
 class Simulator:

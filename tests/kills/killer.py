@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 120
 
 # Each victim is a fork of a process that has only imported it, which saves seconds a life.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["tests.kills.victim", "daemon.runtime.live", "ccxt.pro"])
+_processes.set_forkserver_preload(["tests.kills.victim", "daemon.startup.live", "ccxt.pro"])
 
 
 class Killer:

@@ -10,8 +10,8 @@ import random
 import structlog
 
 from adapters.exchange.market import ExchangeMarket
-from daemon.runtime.assembly import open_trader
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
 from daemon.state import open_store
 from domain.analysis.verdict import AnalystId
 from domain.market.instrument import Side

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from daemon.analysts import Appointment
 from daemon.engine.core import Engine, Policy
-from daemon.runtime.assembly import load_saved
 from daemon.runtime.recorder import Recorder
 from daemon.runtime.trader import Parts, Trader
+from daemon.startup.assembly import load_saved
 from domain.analysis.style import STYLES
 from domain.market.instrument import Instrument
 from domain.records import Instruction

@@ -11,6 +11,7 @@ from unittest.mock import patch
 import ccxt.async_support as ccxt
 from pydantic import SecretStr
 
+from adapters.clock import wall_clock
 from adapters.exchange.client import Keys
 from adapters.exchange.settings import ExchangeSettings
 from adapters.live.connect import connect
@@ -19,7 +20,7 @@ from domain.market.instrument import Instrument, Side
 from domain.time import DAY, MINUTE
 from domain.trading.order import Order, Purpose, client_id
 from domain.trading.trade import Plan, Trade
-from tests.exchange.simulator import Simulator, wall_clock
+from tests.exchange.simulator import Simulator
 from tests.exchange.tape import Tape
 
 PERPETUAL_VENUES = ("binanceusdm", "bybit")

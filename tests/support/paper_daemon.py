@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from msgspec.structs import replace
 
 from daemon.replay.market import History, PastMarket, bare_instrument
-from daemon.runtime.assembly import open_trader
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
 from daemon.state import open_store
 from domain.analysis.decision import Analysis, Decision
 from domain.analysis.style import Regime

@@ -16,7 +16,16 @@ from adapters.live.windows import by_window
 from domain.market.instrument import Side
 from domain.money import ZERO
 from domain.time import DAY, MINUTE, SECOND, Millis
-from domain.trading.order import Fill, Order, OrderReport, Payment, Purpose, Status, Update
+from domain.trading.order import (
+    Fill,
+    Order,
+    OrderReport,
+    Payment,
+    Purpose,
+    Status,
+    Update,
+    triggers_on_fall,
+)
 
 _STATUSES = {
     "Created": Status.OPEN,
@@ -51,21 +60,21 @@ class Bybit(Dialect):
 
     async def place(self, contract: Contract, orders: Sequence[Order]) -> Update:
         (order,) = orders
-        buying = order.side is Side.LONG
         request: Row = {"orderType": "Market", "reduceOnly": True}
         if order.purpose is Purpose.ENTRY:
             request = {"orderType": "Limit", "timeInForce": "IOC", "price": written(order.price)}
         elif order.purpose is not Purpose.EXIT:
+            falling = triggers_on_fall(order.side, order.purpose is Purpose.STOP)
             request |= {
                 "triggerPrice": written(order.price),
-                "triggerDirection": _RISES if buying == (order.purpose is Purpose.STOP) else _FALLS,
+                "triggerDirection": _FALLS if falling else _RISES,
                 "triggerBy": "LastPrice",
             }
         reply = await self.line.send(
             self.client.private_post_v5_order_create,
             **_on(contract),
             **request,
-            side="Buy" if buying else "Sell",
+            side="Buy" if order.side is Side.LONG else "Sell",
             qty=contract.units(order.quantity),
             positionIdx=0,
             orderLinkId=order.id,

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from daemon.cli.options import Config, Live, Overrides, mode_of
-from daemon.logs.redaction import printable
 from domain.errors import BadInput, StorageFailed, TribunalError
+from domain.text import printable
 
 if TYPE_CHECKING:
     from daemon.settings.root import Settings
@@ -73,8 +73,8 @@ def approve(
 def _instruct(
     verb: "Verb", subject: str, config: Path | None, overrides: list[str] | None, live: bool
 ) -> None:
-    from daemon.control.client import ask
-    from daemon.control.wire import MAX_SUBJECT, Request
+    from daemon.operations.control.client import ask
+    from daemon.operations.control.wire import MAX_SUBJECT, Request
     from daemon.reports.wording import other_account
     from daemon.settings.load import load_settings
 
@@ -108,8 +108,8 @@ def _instruct(
 
 def _see_closed(directory: Path, overview: "Overview | None") -> None:
     """Success means flat, and not only asked."""
-    from daemon.control.client import ask
-    from daemon.control.wire import Request
+    from daemon.operations.control.client import ask
+    from daemon.operations.control.wire import Request
 
     deadline = time.monotonic() + CLOSING_SECONDS
     while overview and time.monotonic() < deadline:
@@ -136,7 +136,7 @@ def _flatten_stopped(settings: "Settings", mode: "Mode") -> None:
         with suppress(StorageFailed):
             read_store(settings, mode).close()
         with open_store(settings, mode) as store:
-            from daemon.runtime.process import flatten_stopped
+            from daemon.startup.process import flatten_stopped
 
             configure_logging(settings, mode)
             receipt = asyncio.run(flatten_stopped(settings, mode, store))

@@ -27,8 +27,8 @@ def status(
     config: Config = None, overrides: Overrides = None, live: Live = False, as_json: Json = False
 ) -> None:
     """Show the daemon's state, equity, positions and health."""
-    from daemon.control.client import ask
-    from daemon.control.wire import Request
+    from daemon.operations.control.client import ask
+    from daemon.operations.control.wire import Request
     from daemon.reports import views
     from daemon.reports.layout import print_parts
     from daemon.reports.status import status_parts

@@ -1,6 +1,5 @@
 """`tribunal data`: fetch history, and put files into one form."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,17 +42,18 @@ def download(
     """
     import asyncio
 
+    from adapters.clock import wall_clock
     from adapters.history.candles import irregularities
     from adapters.history.download import download
     from adapters.history.times import parse_moment
     from daemon.settings.load import from_option, load_settings
-    from domain.time import duration, to_millis
+    from domain.time import duration
 
     chosen = [from_option("SYMBOL", "market.symbols", ",".join(symbols))] if symbols else []
     chosen += [from_option("--timeframe", "market.timeframe", timeframe)] if timeframe else []
     settings = load_settings(config, overrides, *chosen)
     past.log_trouble_only(settings)
-    timeframe, now = settings.style.timeframe, to_millis(datetime.now(UTC))
+    timeframe, now = settings.style.timeframe, wall_clock()
     until = min(now, parse_moment("--to", end) if end else now)
     usual = max(0, until - _CANDLES_BY_DEFAULT * duration(timeframe))
     since = parse_moment("--from", start) if start else usual

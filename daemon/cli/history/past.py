@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from domain.errors import BadInput
+from domain.text import printable
 
 if TYPE_CHECKING:
     from daemon.replay.rehearsal import Quote
@@ -57,7 +58,7 @@ def log_trouble_only(settings: "Settings") -> None:
 
 
 def approve(quotes: list["Quote"], yes: bool) -> None:
-    from daemon.reports.wording import count, money, printable
+    from daemon.reports.wording import count, money
 
     for quote in quotes:
         cost = "at an unknown price" if quote.cost is None else f"${money(quote.cost)}"

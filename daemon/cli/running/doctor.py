@@ -4,6 +4,7 @@ import typer
 
 from daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
 from domain.errors import TribunalError
+from domain.text import printable
 
 app = typer.Typer()
 
@@ -22,11 +23,11 @@ def doctor(
 
     from msgspec.structs import replace
 
+    from adapters.clock import wall_clock
     from daemon.doctor.examine import examine
     from daemon.doctor.finding import Finding
-    from daemon.logs.redaction import printable, redact
+    from daemon.logs.redaction import redact
     from daemon.logs.setup import configure_logging
-    from daemon.runtime.assembly import wall_clock
     from daemon.settings.load import load_settings
 
     settings = load_settings(config, overrides)

@@ -32,13 +32,13 @@ def run(
     with ExitStack() as starting:
         starting.enter_context(alerting_refusal(settings, mode))
         if live:
-            from daemon.runtime.live import check_live
+            from daemon.startup.live import check_live
 
             check_live(settings)
         with keeping_owner(settings, mode), open_store(settings, mode) as store:
             configure_logging(settings, mode)
             from daemon.operations.operate import check_operations
-            from daemon.runtime.process import run_daemon
+            from daemon.startup.process import run_daemon
 
             check_operations(settings)
             with logging_in_background():

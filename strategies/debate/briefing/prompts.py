@@ -10,6 +10,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from domain.errors import BadInput
 from domain.money import plain
+from domain.text import one_line
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -49,8 +50,7 @@ class Prompts:
 
 def quote(text: str, limit: int = 200) -> str:
     """Outside text as one JSON string, which can neither end its line nor close a tag."""
-    words = " ".join(text[: 4 * limit].split())
-    kept = "".join(filter(str.isprintable, words)).replace("<", "‹").replace(">", "›")
+    kept = one_line(text[: 4 * limit]).replace("<", "‹").replace(">", "›")
     return json.dumps(kept if len(kept) <= limit else f"{kept[:limit]}…", ensure_ascii=False)
 
 

@@ -97,3 +97,13 @@ def test_any_value_gives_a_verdict_or_a_message(read, key, value):
         message = ""
         assert 0 <= signal.verdict.probability <= 1
     assert message.isprintable()
+
+
+def test_a_call_to_tighten_keeps_its_new_stop_and_needs_one(read, tmp_path):
+    signals = read(line(action="tighten", new_stop=99.5))
+    verdicts.write_verdicts(signals, tmp_path / "again.jsonl")
+
+    assert read_verdicts(tmp_path / "again.jsonl")[0].verdict.new_stop == 99.5
+    for half in line(action="tighten"), line(new_stop=99.5):
+        with pytest.raises(BadInput, match=r"line 1: .* go together"):
+            read(half)

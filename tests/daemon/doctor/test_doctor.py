@@ -5,6 +5,7 @@ from random import Random
 import pytest
 from typer.testing import CliRunner
 
+from adapters.clock import wall_clock
 from daemon.cli.app import app
 from daemon.doctor import model
 from daemon.doctor.examine import examine
@@ -13,7 +14,7 @@ from daemon.doctor.surroundings import try_clock, try_database
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from strategies.debate.debate import Estimate
-from tests.exchange.simulator import Simulator, wall_clock
+from tests.exchange.simulator import Simulator
 from tests.support.live import simulator
 from tests.support.model_server import HANG, Call, Status, images, server, texts
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from daemon.runtime import process
+from daemon.startup import process
 from daemon.state import open_store
 from domain.errors import BadInput
 

@@ -8,11 +8,11 @@ from aiohttp import web
 from structlog.testing import capture_logs
 
 from adapters.mqtt import link
-from daemon.control.client import ask
-from daemon.control.wire import Request
 from daemon.dashboard.server import serve
 from daemon.logs import redaction
 from daemon.logs.setup import configure_logging
+from daemon.operations.control.client import ask
+from daemon.operations.control.wire import Request
 from daemon.operations.health import health
 from daemon.operations.operate import operate
 from domain.errors import StorageFailed

@@ -9,6 +9,7 @@ from daemon.replay.market import History, bare_instrument
 from daemon.replay.run import Replay
 from daemon.settings.root import Settings
 from domain.analysis.decision import Decision
+from domain.analysis.verdict import Action
 from domain.market.candles import Candles
 from domain.time import HOUR, MINUTE
 from strategies.baseline import Baseline
@@ -133,3 +134,14 @@ async def test_replay_and_the_paper_daemon_decide_alike(tmp_path):
     assert {decision.outcome for decision, _ in decisions(replayed)} >= {"approved", "refused"}
     assert ledger(traded) == ledger(result.trades)[: len(traded)]
     assert len(traded) >= 3
+
+
+async def test_a_stop_tightened_by_a_verdict_is_the_one_that_fills():
+    tighten = replace(LONG, action=Action.TIGHTEN, new_stop=98.5)
+    candles = after_quiet(QUIET, QUIET, (100, 100, 98, 100))
+    history = History(bare_instrument(BTC), candles, verdicts={START: LONG, START + HOUR: tighten})
+
+    [trade] = (await Replay(Settings(), [history]).run()).trades
+
+    assert (trade.exit_reason, trade.closed_at) == ("stop", START + 3 * HOUR)
+    assert float(trade.exit_price) == pytest.approx(98.5 * 0.9998)

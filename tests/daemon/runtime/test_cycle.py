@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from msgspec.structs import replace
 
-from daemon.runtime.schedule import every
+from daemon.startup.schedule import every
 from domain.analysis.verdict import Action
 from domain.market.candles import Candles
 from domain.market.instrument import Side

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from daemon.runtime.live import check_live, open_live
 from daemon.settings.root import Settings
+from daemon.startup.live import check_live, open_live
 from domain.errors import BadInput, Unavailable
 from domain.time import SECOND
 from tests.exchange.model import Key

@@ -2,13 +2,14 @@
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from adapters.exchange.client import Keys
 from adapters.live.connect import DIALECTS, connect, refusal
 from daemon.settings.root import Settings
+from domain.addresses import is_loopback
 from domain.errors import BadInput
+from domain.market.symbols import is_spot
 from domain.ports import Stream, Venue
 from domain.time import Clock
 
@@ -63,7 +64,7 @@ def _unmet_for_any_order(settings: Settings) -> Iterator[str]:
 def _unmet_for_entries(settings: Settings) -> Iterator[str]:
     if dialect := DIALECTS.get(settings.exchange.id):
         example = "spot pairs, as BTC/USDT" if dialect.spot else "perpetuals, as BTC/USDT:USDT"
-        if wrong := [s for s in settings.market.symbols if (":" in s) == dialect.spot]:
+        if wrong := [s for s in settings.market.symbols if is_spot(s) != dialect.spot]:
             yield (
                 f"market.symbols has {', '.join(wrong)}, but live trading on "
                 f"{settings.exchange.id} takes only {example}."
@@ -80,9 +81,4 @@ def _unmet_for_entries(settings: Settings) -> Iterator[str]:
 
 def _is_private(url: str) -> bool:
     parts = urlsplit(url)
-    if parts.scheme == "https" or parts.hostname == "localhost":
-        return True
-    try:
-        return ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return False
+    return parts.scheme == "https" or is_loopback(parts.hostname)

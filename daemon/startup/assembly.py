@@ -1,7 +1,6 @@
 """Chooses the market, the venue and the analyst, once, and restores the engine from the store."""
 
 import secrets
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from decimal import Decimal
@@ -9,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from adapters.clock import wall_clock
 from adapters.paper.venue import PAPER, PaperAccount
 from adapters.store.store import Store
 from daemon.analysts import Appointment, open_analyst
@@ -16,14 +16,14 @@ from daemon.engine.approvals import AWAITING, Awaiting
 from daemon.engine.core import Engine, Saved
 from daemon.runtime.recorder import Recorder
 from daemon.runtime.trader import Parts, Trader
-from daemon.runtime.wiring import paper_policy, paper_venue, poll_interval
 from daemon.settings.root import Settings
+from daemon.startup.wiring import paper_policy, paper_venue, poll_interval
 from daemon.state import paper_documents
 from domain.analysis.decision import Outcome
 from domain.money import ZERO
 from domain.ports import Analyst, Feeds, Market, Stream, Venue
 from domain.records import Record
-from domain.time import MINUTE, Clock, Millis
+from domain.time import MINUTE, Clock
 from domain.trading.account import ACCOUNT, Account, Mode
 from risk.gate import Gate
 from risk.record.state import TRUST, TrustState
@@ -33,10 +33,6 @@ _HELD_BACK = {
     "quarter": "it trades at a quarter size",
     "refuse": "its forecasts are scored and nothing is entered",
 }
-
-
-def wall_clock() -> Millis:
-    return time.time_ns() // 1_000_000
 
 
 @asynccontextmanager
@@ -63,7 +59,7 @@ async def open_trader(
     stream: Stream | None = None
     async with AsyncExitStack() as stack:
         if mode == "live":
-            from daemon.runtime.live import open_live  # Loads ccxt.pro, which paper can spare.
+            from daemon.startup.live import open_live  # Loads ccxt.pro, which paper can spare.
 
             live, held = settings.live, [trade.symbol for trade in saved.open_trades]
             opening = open_live(settings, clock, held, exits_only=exits_only)

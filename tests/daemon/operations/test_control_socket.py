@@ -8,9 +8,9 @@ import msgspec
 import pytest
 from structlog.testing import capture_logs
 
-from daemon.control import server
-from daemon.control.client import ask
-from daemon.control.wire import NAME, Reply, Request, address
+from daemon.operations.control import server
+from daemon.operations.control.client import ask
+from daemon.operations.control.wire import NAME, Reply, Request, address
 from domain.errors import Unavailable
 from domain.records import Instruction
 from tests.support.console import FakeConsole, eventually

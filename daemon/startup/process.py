@@ -8,18 +8,19 @@ from typing import Any
 
 import structlog
 
+from adapters.clock import wall_clock
 from adapters.exchange.market import ExchangeMarket
 from adapters.feeds.reader import FeedReader
 from adapters.store.store import Store
 from daemon.analysts import asked_models
 from daemon.dashboard.server import serve
 from daemon.operations.operate import operate
-from daemon.runtime.assembly import open_trader, wall_clock
-from daemon.runtime.schedule import scheduled
 from daemon.runtime.trader import Trader
-from daemon.runtime.tuning import collect_from_here, tune_for_trading
-from daemon.runtime.wiring import warm_up
 from daemon.settings.root import Settings
+from daemon.startup.assembly import open_trader
+from daemon.startup.schedule import scheduled
+from daemon.startup.tuning import collect_from_here, tune_for_trading
+from daemon.startup.wiring import warm_up
 from domain.analysis.decision import Decision
 from domain.errors import TribunalError
 from domain.ports import Feeds, Market

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from daemon.control.wire import Reply, Request, address
+from daemon.operations.control.wire import Reply, Request, address
 from domain.errors import TribunalError, Unavailable
 
 MAX_REPLY = 50_000_000

@@ -9,7 +9,7 @@ import msgspec
 import structlog
 
 from daemon.console import Console
-from daemon.control.wire import MAX_REQUEST, NAME, Reply, Request, address
+from daemon.operations.control.wire import MAX_REQUEST, NAME, Reply, Request, address
 from domain.records import Instruction
 
 MAX_CLIENTS = 32
