@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from daemon.cli.history.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.history.compiling import announcing_compiles
 from daemon.cli.options import Config, Overrides
 from domain.errors import BadInput
 from strategies.charts.settings import View
@@ -14,6 +15,7 @@ app = typer.Typer()
 
 
 @app.command()
+@announcing_compiles()
 def chart(
     file: CandleFile,
     output: Annotated[

@@ -9,6 +9,7 @@ import typer
 
 from daemon.cli.history import past
 from daemon.cli.history.candle_file import Timezone, load_candles
+from daemon.cli.history.compiling import announcing_compiles
 from daemon.cli.options import Config, Json, Overrides, print_json
 from domain.errors import BadInput
 
@@ -26,6 +27,7 @@ _MOMENTS_WITH_A_MODEL, _MOMENTS_WITHOUT = 200, 10_000
 
 
 @app.command()
+@announcing_compiles()
 def evaluate(
     files: past.CandleFiles,
     vary: Vary = None,

@@ -3,11 +3,13 @@
 import typer
 
 from daemon.cli.history.candle_file import CandleFile, Timezone, load_candles
+from daemon.cli.history.compiling import announcing_compiles
 
 app = typer.Typer()
 
 
 @app.command()
+@announcing_compiles()
 def indicators(file: CandleFile, timezone: Timezone = "UTC") -> None:
     """Print every indicator as CSV, a row a candle. A cell is empty during its warm-up."""
     import polars as pl

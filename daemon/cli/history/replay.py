@@ -11,6 +11,7 @@ import typer
 
 from daemon.cli.history import past
 from daemon.cli.history.candle_file import Timezone, load_candles
+from daemon.cli.history.compiling import announcing_compiles
 from daemon.cli.options import Config, Json, Overrides, print_json
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ app = typer.Typer()
 
 
 @app.command()
+@announcing_compiles()
 def replay(
     files: past.CandleFiles,
     verdicts: past.Verdicts = None,
