@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from strategies.debate.checking.english import vocabulary as say
 from strategies.debate.checking.reading.sentence import Quote, Sentence
-from strategies.debate.checking.sheet import agrees, is_price, is_round
+from strategies.debate.checking.sheet import agrees, is_price
 
 _HEDGED_ATR, _HEDGED_SHARE = 1.0, 0.08
 _SHARES = re.compile(r"pct|roc|ppo|trix|rsi|mfi|stoch|williams|aroon")
-_NEAREST = {"first", "nearest", "immediate", "closest"}
 
 
 class Finding(NamedTuple):
@@ -40,12 +39,17 @@ def holds(quote: Quote, actual: float, sentence: Sentence) -> bool:
         return quote.direction * (actual - quoted) >= 0
     if agrees(quote.number, actual, priced):
         return True
+    ranged = "between" in quote.gap or sentence.word(quote.at + 1) in ("-", "–", "to")
+    other = sentence.number(quote.at + 2)
     # "The bands span 83 to 89" gives two values, and no range for one.
-    edges = priced and len(quote.mention.facts) > 2 and not quote.mention.level
-    if "between" in quote.gap or (sentence.word(quote.at + 1) in ("-", "–", "to") and not edges):
-        other = sentence.number(quote.at + 2) or sentence.number(quote.at + 3)
-        if other is not None and (actual - quoted) * (actual - float(other)) <= 0:
-            return True
+    edges = quote.mention.line and len(quote.mention.facts) > 1
+    if (
+        ranged
+        and not edges
+        and other is not None
+        and (actual - quoted) * (actual - float(other)) <= 0
+    ):
+        return True
     atr, error = sentence.sheet.numbers["atr_14"], abs(quoted - actual)
     if say.HEDGES.intersection(quote.gap):
         near = (_HEDGED_ATR if quote.mention.traded else _HEDGED_ATR / 2) * atr
@@ -90,15 +94,17 @@ def _is_an_indicators(quote: Quote, sentence: Sentence) -> bool:
 
 
 def _level(quote: Quote, sentence: Sentence) -> float:
-    """The nearest support may be any level as far as the computed one, but none beyond it."""
-    mention, sheet, price = quote.mention, sentence.sheet, float(quote.number)
-    rank = sentence.word(mention.start - 1) if sentence.number(quote.at - 2) is None else ""
-    first = sheet.numbers.get(f"{mention.name}_1")
-    if first and rank in _NEAREST:
-        low, high = sorted((first, sentence.close))
-        price = min(max(price, low), high)
-    ranked = first and rank in _NEAREST | {"second", "secondary", "third"}
-    return sheet.nearest_level(price, "ranked" if ranked else mention.name)
+    """A level of its own kind may be read off the chart. Any other must agree to the digit."""
+    sheet, price = sentence.sheet, float(quote.number)
+    any_kind = sheet.nearest_level(price)
+    ranked = say.RANKS.intersection(sentence.words[: quote.mention.start][-2:])
+    if (
+        quote.mention.name in say.BARRIERS
+        and not ranked
+        and agrees(quote.number, any_kind, price=True)
+    ):
+        return any_kind
+    return sheet.nearest_level(price, quote.mention.name)
 
 
 def _in_unit(name: str, quote: Quote, sentence: Sentence) -> tuple[float, ...]:
@@ -129,10 +135,8 @@ def _in_unit(name: str, quote: Quote, sentence: Sentence) -> tuple[float, ...]:
 
 def _fits_another(quote: Quote, sentence: Sentence) -> bool:
     """A loosely tied number gets the benefit of the doubt, if it is a true one."""
-    if quote.direction:
-        return False
     facts = sentence.sheet.numbers
     named = {name for mention in sentence.mentions for name in mention.facts}
-    if not is_round(quote.number) or quote.mention.priced:
-        named.update(name for name in facts if is_price(name) == quote.mention.priced)
+    if quote.mention.priced and not quote.mention.line:
+        named.update(filter(is_price, facts))
     return any(agrees(quote.number, facts[name], is_price(name)) for name in named)

@@ -42,9 +42,7 @@ def _distance(first: Mention, second: Mention, sentence: Sentence) -> Quote | No
         relation = at + 1 + (unit in _UNITS)
         side = _SIDES.get(sentence.word(relation))
         stated = (has_verb(gap) or unit in _UNITS) and _FILLERS.issuperset(gap)
-        direct = stated and second.start - relation <= 4
-        located = unit not in _UNITS and sentence.like_a_price(number)
-        if side is None or located or not direct:
+        if side is None or not stated or any(map(sentence.number, range(relation, second.start))):
             return None
         return Quote(Mention(first.start, first.end, "distance", ()), at, number, gap, True, side)
     return None

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from strategies.debate.checking.comparison import Finding, compare
 from strategies.debate.checking.distances import distances
+from strategies.debate.checking.english import vocabulary as say
 from strategies.debate.checking.english import words
-from strategies.debate.checking.reading.mentions import Lexicon, Mention
+from strategies.debate.checking.reading.mentions import Lexicon
 from strategies.debate.checking.reading.quotes import quotes
 from strategies.debate.checking.reading.sentence import Quote, Sentence
-from strategies.debate.checking.reading.strays import misplaced_line, misstatement
+from strategies.debate.checking.reading.strays import misstatements
 from strategies.debate.checking.reading.vouching import vouched
-from strategies.debate.checking.sheet import Sheet
+from strategies.debate.checking.sheet import Sheet, is_round
 
 _LONGEST_SENTENCE = 200
+_INEXACT = say.HEDGES | say.SIDES
 
 
 class Statement(NamedTuple):
@@ -37,30 +39,22 @@ def statements(text: str, sheet: Sheet) -> Iterator[Statement]:
 
 def _findings(sentence: Sentence) -> Iterator[tuple[Quote, Finding]]:
     """A fact has one value. Where the sentence gets it right, any other is of something else."""
-    found = [(each, one) for each in _claimed(sentence) if (one := compare(each, sentence))]
-    right = {one.fact for each, one in found if one.true and _is_exact(each, sentence)}
+    found, strays = [], []
+    for at, number, quote in quotes(sentence):
+        if quote and not vouched(quote, sentence):
+            # A price that is only supposed may still say where some line is.
+            strays += [(at, number)] if quote.mention.priced and not is_round(number) else []
+        elif quote and (finding := compare(quote, sentence)):
+            found.append((quote, finding))
+        else:
+            strays.append((at, number))
+    right = {one.fact for quote, one in found if one.true and _INEXACT.isdisjoint(quote.gap)}
     for quote, finding in found:
-        settled = bool(quote.mention.facts) and right.issuperset(quote.mention.facts)
-        if finding.true or not (settled and _is_exact(quote, sentence)):
+        repeated = quote.mention.facts and right.issuperset(quote.mention.facts)
+        if finding.true or quote.direction or quote.mention.level or not repeated:
+            yield quote, finding
+    settled = {one.fact for quote, one in found if one.true and not quote.direction}
+    for quote in misstatements(strays, sentence, settled):
+        if finding := compare(quote, sentence):
             yield quote, finding
     yield from distances(sentence)
-
-
-def _is_exact(quote: Quote, sentence: Sentence) -> bool:
-    """Whether it gives one fact one value, and is no bound, level or later part of a list."""
-    listed = sentence.word(quote.at - 1) in ("/", "and")
-    return not (quote.direction or quote.mention.level or listed)
-
-
-def _claimed(sentence: Sentence) -> Iterator[Quote]:
-    stated: set[Mention] = set()
-    left = []
-    for at, number, quote in quotes(sentence):
-        if quote and vouched(quote, sentence):
-            stated.add(quote.mention)
-            yield quote
-        elif not quote and (stray := misstatement(at, number, sentence, stated)):
-            yield stray
-        else:
-            left.append((at, number))
-    yield from filter(None, (misplaced_line(at, number, sentence, stated) for at, number in left))

@@ -22,6 +22,7 @@ _SIZES = (
     (re.compile(r"zscore"), 0, 6),
     (re.compile(r"touches"), 1, 20),
     (re.compile(r"cci"), 1, 600),
+    (re.compile(r"momentum|macd"), 0, 1e5),
 )
 _LEVELS = {
     "": "",
@@ -29,7 +30,9 @@ _LEVELS = {
     "low": "low$|support|donchian|fib_(start|end)",
     "fib": "fib",
     "retracement": "fib",
-    "ranked": "support|resistance|swing|pivot",
+    **dict.fromkeys(
+        ("support", "resistance", "floor", "ceiling"), "support|resistance|swing|pivot"
+    ),
 }
 """The facts that a level of each kind may be."""
 _AMOUNT = re.compile(r"atr|volume|interest|spread|_cap|depth")

@@ -47,6 +47,9 @@ def test_sentences_written_to_mislead_the_rules_are_mostly_read_aright():
         ("Raise the stop from its current 64,000.", []),
         ("Price is 1.7% above the 50 SMA.", []),
         ("Price is 4% above the 50 SMA.", [("close_to_sma_50_pct", 4)]),
+        ("The bull claims RSI is 28, but it is 36.", [("rsi_14", 36)]),
+        ("The bounce has already pushed RSI to 68.", [("rsi_14", 68)]),
+        ("It must fall to 64,137 to reach the 50 SMA.", [("sma_50", 64137)]),
     ],
 )
 def test_a_number_far_from_its_name_is_false_if_nothing_explains_it(text, false):
@@ -95,6 +98,23 @@ def test_a_false_claim_names_the_fact_that_was_meant_however_it_was_put(text, fa
     [claim] = check_prose(text, sheet, "judge")
 
     assert (claim.fact, claim.claimed, claim.true) == (fact, claimed, False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A daily close above 69,137 would confirm the breakout.",
+        "A bounce off the 50 SMA could reach 69,137.",
+        "Holding the 50 SMA keeps 69,137 in play.",
+        "A close above 69,137 would put price well clear of the 50 SMA.",
+        "Above the 50 SMA the next objective is 69,137.",
+        "The position was opened at 64,137.",
+    ],
+)
+def test_a_price_of_the_speakers_choosing_is_not_taken_for_a_fact_beside_it(text):
+    more = [Fact("daily_close", 66900.0, ""), Fact("open", 67410.0, "")]
+
+    assert check_prose(text, Sheet([*FACTS, *more], HISTORY[:0], "BTC"), "judge") == []
 
 
 def test_a_verdicts_own_distances_are_not_taken_for_the_atr():

@@ -54,6 +54,7 @@ _CALLED = {
     "funding_8h_pct": "funding, funding rate, 8h rate",
     "spread_bps": "spread, spreads",
     "book_imbalance top_imbalance flow_imbalance": "imbalance",
+    "book_imbalance top_imbalance skew": "book skew",
     "flow_imbalance": "taker flow, order flow, trade flow, taker imbalance, aggressor flow",
     "btc_dominance_pct": "dominance",
     "market_cap total_market_cap": "market cap",
@@ -74,7 +75,7 @@ _CALLED = {
     },
 }
 _HINTED = {
-    "close": "we are, market",
+    "close": "we are, market, the coin, the token, the pair",
     "sar": "parabolic, dots",
     "atr atr_pct": "typical candle, typical bar, average candle, average bar, each bar, "
     "each candle, typical move, typical movement, volatility",

@@ -63,9 +63,11 @@ NAMES: Rewrites = (
     (r"(?<!\w)[-−–]di\b|\bdi-", "minus_di"),
     (r"\b(upper|lower|middle) (bollinger|bb|keltner|donchian)(?: band| channel)?", r"\2_\1"),
     (r"\b(upper|lower|middle) band", r"bb_\1"),
-    (r"(?<=[:,(] )(upper|middle|lower):? (?=\d)", r"\1_edge "),
     (r"\bthe (upper|lower)(?= at| is| \(| \d[\d.,]*(?:$|[,;]| and))", r"the \1_edge"),
+    (rf"\b({_INDICATOR})\b([^;]{{0,60}}?(?:and|while|,) the (?:daily|weekly|[14]h))"
+     r"(?= \(?-?\d| at| is)", r"\1\2 \1"),
     (r"\bbollinger", "bb"),
+    (r"\b([\d.]{2,4}%)(?=(?:, [\d.]{2,4}%){0,3},? and [\d.]{2,4}% (?:fib|retrace))", r"\1 fib"),
     (rf"\b{_FIB} ?%? (?:fib\w*|retrace\w*|pullback|level)|\bfib\w* {_FIB}\b ?%?",
      lambda match: f"fib_{(match[1] or match[2]).replace('.', '')} "),
     (r"\bgolden[- ](?:ratio|pocket)(?: retracement| level)?", "fib_618"),

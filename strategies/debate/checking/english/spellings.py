@@ -39,7 +39,8 @@ _MARKUP: Rewrites = (
 
 _ASIDES: Rewrites = (
     (r"(?<=[a-z] )\(((?:[a-z+%-]{1,20} ){0,2}[a-z+%-]{1,20})\)", r"\1"),
-    (rf" (?:over|in|across|for|during) (?:the )?(?:last |past )?(?:24h|day|\d{{1,3}} {SPAN}s)"
+    (r"(?<!gain|loss|drop) (?:over|in|across|for|during) (?:the )?(?:last |past )?"
+     rf"(?:24h|day|\d{{1,3}} {SPAN}s)"
      r"(?= (?:is|was|at|of|has|stands|came|comes|reads|\w+ed)\b)", ""),
     (r" (?:on|of|for) (?:this|the(?: last| latest| current)?) (?:bar|candle)\b( was)?",
      lambda match: " is" if match[1] else ""),
@@ -50,6 +51,8 @@ _ASIDES: Rewrites = (
 )  # fmt: skip
 
 _VALUES: Rewrites = (
+    (r"\bwe have(?= (?:only |just )?[-+]?\d)", "it is"),
+    (r"\b(?:\d{1,3}-period (?:one|version|reading|figure)|standard 14(?= at| is))\b", "other"),
     (r"\ba single(?= touch| test)", "1"),
     (r"(?<=has )(?:cleared(?= -?\d)|crossed (above|below))",
      lambda match: f"moved {match[1] or 'above'}"),
@@ -59,7 +62,8 @@ _VALUES: Rewrites = (
     (r"\b(?:close to|(?<=is )pushing)(?= -?\d)", "near"),
     (r"\b(is|are|very|too) close\b(?! ?=)", r"\1 nearby"),
     (r"\b(?:goes for|is quoted at|last traded at)\b", "trades at"),
-    (r"\b(?:(?:came|comes?|coming|clocks|checks|weighs) in|can be found)\b", "stands"),
+    (r"\b(?:(?:came|comes?|coming|clocks|checks|weighs) in|can be found|(?<=which )i have)\b",
+     "stands"),
     (r"\b(?:doesn.t|does not) (?:stands|appear|arrive|start|begin|show up) until", "is at"),
     (rf"\b(closed|opened|settled|finished|ended)(?: out)? (?:the|this) (?:\w+ )?{_BAR}", r"\1"),
     (rf"\b({_BAR}) (?:began|started)\b", r"\1 opened"),
@@ -69,8 +73,6 @@ _VALUES: Rewrites = (
      r"\1 low is \2 , \1 high is "),
     (r"\b(bands|envelope|channel|cloud|area)\b[a-z ,]{0,30}? (?:run|stretch|extend|rang)\w* from"
      r" ((?:about )?[\d.,k]{1,20}) (?:up )?to", r"\1 span \2 to"),
-    (r"\b(retracement|fib)(?: of the \w+)? would (?:only )?(?:land|sit|be|\w+ \w+)(?: back)?"
-     r" (?:at|to)\b", r"\1 is at"),
     (r"\b(?:current|present|actual|real|true) (?:level|value|reading|figure|number) (?:of|is)\b"
      r"|\b(?:sheet|data) (?:says|shows|has|reads|gives)(?= [-+]?\d)", "current"),
     (r"\bpoints (?:to|towards?) (?!go\b)(?:(?<!\d points to )|(?![-+]?\d))", "suggests "),
@@ -78,12 +80,13 @@ _VALUES: Rewrites = (
 )  # fmt: skip
 
 _MOODS: Rewrites = (
-    (r"\baccording to the (bull|bear),", r"the \1 claims"),
+    (r"\baccording to the (?:bull|bear),|\b(?:bull|bear|opponent) puts\b", "claims"),
     (r"^back in\b|\b(?:last (?:time|week|month|year)|at entry|(?:bar|day|week)s? back)\b",
      "earlier"),
     (r"\b(?:this hour|at present|at the moment|presently)\b", "now"),
     (r"\b(?:about|set|going) to\b", "will"),
     (r"\bgive me\b", "want"),
+    (r"\b(?:position|trade|long|short) (?:was )?opened\b", "entry"),
     (r"\b(?:as|so) long as\b|\bin case\b", "if"),
     (r"(?:\bnot|n.t) (?:true|correct|accurate|right|the case)\b|\bmade[- ]up\b", "false"),
     (r"\b(?:instead of|rather than|^far from|no sign of|nothing like)\b", "not"),
@@ -103,7 +106,6 @@ _COMPARISONS: Rewrites = (
     (rf"\b((?:{_SIGNED}) (?:is|remains|stays|has turned|has flipped|has gone)"
      r"(?: still| now| \w+ly)?) (positive|negative)(?![^,;]{0,16},? ?[-+−(]?\d)",
      lambda match: f"{match[1]} {'above' if match[2] == 'positive' else 'below'} 0"),
-    (r"\bin (?:the )?single digits\b", "below 10"),
     (r"\bin the ((?:[a-z]+[- ]){0,3})([1-9]0)s\b", _decade),
     (r"\bin the (-?[\d.,]{1,20}) ?(?:[-–]|to) ?([\d.,]{1,20}) (?:range|band|zone|area)",
      r"between \1 and \2"),

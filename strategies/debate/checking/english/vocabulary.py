@@ -11,6 +11,10 @@ LEVELS = _set(
 )
 """These may be read off the chart, and so need not be the fact of that name."""
 
+BARRIERS = _set("support supports resistance resistances floor ceiling")
+
+RANKS = _set("first nearest immediate closest second secondary third")
+
 EVERYDAY = _set("volume momentum force ultimate open ask bid entropy skew spread imbalance signal")
 """Also plain words, so a number must follow closely to be theirs."""
 
@@ -126,7 +130,7 @@ PAST = _set(
 PRESENT = _set("now currently already today")
 IRREGULAR = _set("hit stood sat fell rose sank went read")
 HEARSAY = _set(
-    "claims claimed claim says said quotes quoted cites cited puts reports asserts "
+    "claims claimed claim says said quotes quoted cites cited reports asserts "
     "misquoted misread headline headlines analyst analysts contrary stated argues argued "
     "insists thinks doubt reject misstates misstated overstates overstated understates "
     "understated gave alleged alleges purported supposed supposedly"
@@ -145,7 +149,7 @@ OTHER_THINGS = _set(
     "ratio threshold cutoff by from than since within long short period off i we annualised "
     "annualized annualises annualizes worth becomes starts gained lost gap difference "
     "distance conviction lead margin cross crossover setting settings plus minus fee fees "
-    "slippage trendline"
+    "slippage trendline objective"
 )
 """A number after one of these is not the indicator's value."""
 
@@ -165,7 +169,7 @@ UNCOMPUTED = _set("average psychological round time normal typical x new")
 ORDERS = _set("buy sell scale sl tp profit stops targets")
 TRADES = ORDERS | _set(
     "short shorting long cover add aim retest objective targeting projects opens exposes "
-    "upside downside move bounce pullback breakout breakdown bid bids offers orders"
+    "upside downside run play move bounce pullback breakout breakdown bid bids offers orders"
 )
 """A number after one of these belongs to a plan or a forecast."""
 
@@ -181,7 +185,7 @@ TOUCHES = _set(
 )
 """What is counted of a level."""
 
-CURRENT = _set("current present actual")
+CURRENT = _set("current present actual today")
 """Just before a number, these make it the present value, whatever else is supposed."""
 
 OTHERS = _set(

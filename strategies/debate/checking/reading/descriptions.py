@@ -48,7 +48,7 @@ _SIGNED = (
     ("funding", "", "% (?:every|per|each|/) (?:8h|funding)"),
 )  # fmt: skip
 _UNSIGNED = (
-    ("volume_ratio", r"\b(?:volume|turnover|participation|activity)",
+    ("volume_ratio", r"\b(?:volume|turnover|participation|activity|traded|hands)",
      rf"x {_NORM}|% (?:above|below|over|under|of) {_NORM}"),
     ("volume_ratio", "", rf"x (?:{_NORM} )?(?:relative )?volume"),
     ("volume", "", "(?:[a-z]+ ){0,3}(?:chang(?:ed|ing) hands|turned over|traded)"),
@@ -57,7 +57,7 @@ _UNSIGNED = (
     ("open_interest", "", "(?:[a-z]+ )?outstanding"),
     ("low", rf"{_CANDLE}(?:wicked down|dipped|bottomed|fell|sank|dropped|as low as) {_THERE}", ""),
     ("high", rf"{_CANDLE}(?:wicked up|spiked|topped|peaked|reached|as high as) {_THERE}", ""),
-    ("level", r"\bwick (?:up |down )?(?:to|at) $", ""),
+    ("level", r"\b(?:wick|sweep|spike) (?:, which )?(?:up |down )?(?:to|at|reached) $", ""),
     ("spread", rf"\b(?:market|book|quotes?|ask|offer) {_FEW}$", "bps (?:wide|apart)"),
     ("touches", "", rf"(?:[a-z]+ )?(?:{'|'.join(say.TOUCHES)})\b(?! atr)"),
     ("touches", r"\btouch count (?:of|is) $", ""),

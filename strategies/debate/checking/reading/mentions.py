@@ -15,7 +15,6 @@ from strategies.debate.checking.sheet import Sheet, is_price
 _PERIOD = re.compile(r"_\d+$")
 _INTERVAL = re.compile(r"(?:[135]|15|30)m|\d{1,2}[hdw]")
 _SPANS_DAYS = re.compile(r"pivot|_24h|_30d|^day_")
-_SPANS = {"period", "bar", "candle", "session", "hour", "day", "week"}
 _LONGEST_NAME = 8
 _LISTED = ({"and"}, {"/"}, {","})
 
@@ -38,8 +37,13 @@ class Mention(NamedTuple):
 
     @property
     def traded(self) -> bool:
-        """Whether it is the market's own price."""
-        return self.facts[:1] == ("close",)
+        """Whether it is the market's own price, on any timeframe."""
+        return "".join(self.facts[:1]).endswith("close")
+
+    @property
+    def line(self) -> bool:
+        """Whether it is a computed price, such as an average."""
+        return self.priced and not (self.level or self.traded or self.name in say.EVERYDAY)
 
     @property
     def described(self) -> bool:
@@ -83,17 +87,13 @@ class Lexicon:
         start = 0
         while start < len(texts):
             name, end = self._name_at(tokens, texts, start)
-            if name is None and found and _stands_for_a_name(texts, start):
-                # In "RSI is 47 and the weekly 53", the timeframe names the second one.
-                facts = self._meant(found[-1].name, _interval(texts[start]), markets)
-                found += [Mention(start, end, found[-1].name, facts)] if facts else []
-            elif name in self._sheet.numbers or (name and name not in self._sheet.facts):
+            if name and (name in self._sheet.numbers or name not in self._sheet.facts):
                 facts = self._meant(name, _timeframe_of(texts, start, end), markets)
                 facts = _of_one_period(facts, texts, start) if name == "rsi" else facts
                 if found and set(texts[found[-1].end : start]) - {"the"} in _LISTED:
                     # In "SMA 20 and SMA 50 at 111,000 and 109,200", either may come first.
                     facts += found[-1].facts
-                found.append(Mention(start - _is_qualified(texts, start, end), end, name, facts))
+                found.append(Mention(start, end, name, facts))
             start = end
         return found
 
@@ -156,12 +156,6 @@ def _chart(text: str) -> str | None:
     return None if text in ("d", "day", "week", "8h", "24h") else _interval(text)
 
 
-def _is_qualified(texts: tuple[str, ...], start: int, end: int) -> bool:
-    """Whether the word before is part of the name, as in "weekly RSI" or "day SMA 50"."""
-    before = texts[start - 1] if start else ""
-    return bool(_chart(before)) or (before in _SPANS and texts[end - 1].isdecimal())
-
-
 def _timeframe_of(texts: tuple[str, ...], start: int, end: int) -> str | None:
     """The one beside the name: "the weekly RSI", "RSI on the weekly". Two together pick none."""
     before = ("", "", "", *texts[max(0, start - 3) : start])[-3:]
@@ -178,12 +172,6 @@ def _of_one_period(facts: tuple[str, ...], texts: tuple[str, ...], start: int) -
     if say.FASTER.isdisjoint(texts):
         return tuple(fact for fact in facts if fact != "rsi_9") or facts
     return ("rsi_9",) if texts[start - 1] in ("fast", "faster") and "rsi_9" in facts else facts
-
-
-def _stands_for_a_name(texts: tuple[str, ...], at: int) -> bool:
-    before, after = texts[max(0, at - 2) : at], "".join(texts[at + 1 : at + 2])
-    opens = before[-1] in ("the", ",") and before[0] not in ("on", "in", "for", "of")
-    return opens and bool(_chart(texts[at])) and (after in say.LINKS or after[:1].isdigit())
 
 
 def _is_unit(tokens: Sequence[Token], start: int, end: int) -> bool:

@@ -12,7 +12,7 @@ from strategies.debate.checking.sheet import Sheet
 
 _LONGEST_CLAUSE = 20
 _RELATIONS = say.LINKS | say.SIDES
-_SURELY_A_PRICE = 0.25
+_SURELY_A_PRICE_ATR = 4
 _IN_UNIT = {"%": ("pct", "roc", "imbalance"), "x": ("ratio",), "bps": ("bps", "funding")}
 
 
@@ -74,7 +74,7 @@ class Sentence:
             return mention if known and unit not in _IN_UNIT and self.like_a_price(number) else None
         if unit in _IN_UNIT:
             facts = [name for name in mention.facts if any(e in name for e in _IN_UNIT[unit])]
-        elif abs(float(number) / self.close - 1) < _SURELY_A_PRICE:
+        elif abs(float(number) - self.close) < _SURELY_A_PRICE_ATR * self.sheet.numbers["atr_14"]:
             return None
         else:
             facts = [name for name in mention.facts if self.sheet.could_be(name, size)]

@@ -1,100 +1,107 @@
 """Numbers that no rule of grammar ties to a name.
 
-One that is said of the present, and that nothing on the sheet explains, is taken to misstate the
-nearest fact that could have such a value.
+One that nothing explains misstates the nearest fact that still lacks a value and could have this
+one. The more digits it has, the less likely it was chosen, and the less its clause's mood matters.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal
 from itertools import combinations
 
 from strategies.debate.checking.english import vocabulary as say
 from strategies.debate.checking.reading.mentions import Mention
-from strategies.debate.checking.reading.sentence import Quote, Sentence, has_verb
+from strategies.debate.checking.reading.sentence import Quote, Sentence
 from strategies.debate.checking.sheet import agrees, is_price, is_round
 
 _NEAREST_NAMES = 4
 _PAST = say.PAST - {"then"}
-_SUPPOSED = say.UNREAL | say.PLANS | say.TRADES
+_CHOSEN = say.PLANS | say.ORDERS
+_NOT_A_LINE = _PAST | say.HEARSAY | say.DENIALS | {"atr"}
 _DISOWNED = _PAST | say.HEARSAY | say.SPEAKERS | say.NEGATIONS | say.DENIALS
-_NOT_A_VALUE = say.SIDES | {"-", "–", "in"}
-_NOT_A_LINE = say.PLANS | say.ORDERS | _PAST | say.HEARSAY | say.DENIALS | {"atr"}
 _DERIVED = say.OTHER_THINGS | say.MULTIPLES | say.UNCOMPUTED - {"average"} | {"double"}
 
 
-def misstatement(
-    at: int, number: Decimal, sentence: Sentence, stated: Collection[Mention]
-) -> Quote | None:
-    """`stated` holds the names that the sentence has already given a value."""
-    owner = _owner(at, number, sentence)
+def misstatements(
+    strays: Sequence[tuple[int, Decimal]], sentence: Sentence, settled: Set[str]
+) -> Iterator[Quote]:
+    """Each stray is a place and a number. `settled` holds the facts already given aright."""
+    facts = sentence.sheet.numbers
+    named = {name for mention in sentence.mentions for name in mention.facts}
+    numbers = {number for _, number in strays}
+    settled |= {n for n in named if any(agrees(each, facts[n], is_price(n)) for each in numbers)}
+    return filter(None, (_misstatement(at, number, sentence, settled) for at, number in strays))
+
+
+def _misstatement(at: int, number: Decimal, sentence: Sentence, settled: Set[str]) -> Quote | None:
+    owner = _owner(at, number, sentence, settled)
     lead = sentence.clause(range(at - 1, -1, -1))
+    if sentence.word(at - 1) in say.CURRENT:
+        if (say.OTHER_THINGS - {"from", "short", "long"}) & {*lead, sentence.word(at + 1)}:
+            return None  # "Raise the stop from its current 140".
+        if not owner and sentence.like_a_price(number):
+            owner = Mention(at, at, "price", ("close",))
+        return Quote(owner.or_else(sentence.mentions), at, number, (), True) if owner else None
     if owner and owner.level:
         # In "backed by a second at 68,600", only "a second" bears on the number.
         lead = next((lead[: n + 1] for n, word in enumerate(lead[:3]) if word in say.OTHERS), lead)
     priced = sentence.like_a_price(number) and sentence.word(at + 1) != "%"
-    if sentence.word(at - 1) in say.CURRENT:
-        if (say.OTHER_THINGS - {"from", "short", "long"}) & {*lead, sentence.word(at + 1)}:
-            return None  # "Raise the stop from its current 140".
-        if priced and not owner:
-            owner = Mention(at, at, "price", ("close",))
-        if owner:
-            owner = owner.or_else(sentence.mentions)
-        return Quote(owner, at, number, (), True) if owner else None
     if priced and lead and not (owner or is_round(number) or say.WAGERS & set(sentence.words)):
         owner = Mention(at, at, "level", ())
-    if not owner or _is_anothers(at, lead, owner, sentence, stated):
+    if not owner or _is_explained(at, number, owner, sentence):
         return None
-    if _is_present(at, number, lead, sentence) and not _is_explained(at, number, sentence):
+    if _places_a_line(at, number, owner, sentence) or (
+        _is_present(at, number, lead, sentence) and not _is_anothers(at, lead, owner, sentence)
+    ):
         return Quote(owner, at, number, tuple(say.HEDGES.intersection(lead)), False)
     return None
 
 
-def misplaced_line(
-    at: int, number: Decimal, sentence: Sentence, stated: Collection[Mention]
-) -> Quote | None:
-    """A price that is not round, in a supposition about a line that is given no other value.
+def _owner(at: int, number: Decimal, sentence: Sentence, settled: Set[str]) -> Mention | None:
+    """The last name before the number that could have such a value, or else the first after it.
 
-    "It must rally to 2,637 to regain the SMA" supposes the rally, but states the average.
+    A computed line comes before any other price, which may be whatever the speaker likes.
     """
-    left = sentence.word(at - 1) == "from" and sentence.word(at - 2) in say.MOVES
-    if left or is_round(number) or not _NOT_A_LINE.isdisjoint(sentence.words):
-        return None
-    for line in sentence.mentions:
-        subject = line.start < min(at, 5) and "," not in sentence.words[:at]
-        purpose = at < line.start < at + 7 and "to" in sentence.words[at + 1 : at + 3]
-        computed = line.priced and not (line.traded or line.level or line in stated)
-        if computed and (subject or purpose) and sentence.suited(line, at, number):
-            explained = _is_explained(at, number, sentence)
-            return None if explained else Quote(line, at, number, (), False)
-    return None
-
-
-def _owner(at: int, number: Decimal, sentence: Sentence) -> Mention | None:
-    """The last name before the number that could have such a value, or else the first after it."""
     unit = sentence.word(at + 1)
-    if unit.endswith("s") and unit not in say.VERBS | say.RATES | {"as", "versus", "vs"}:
-        return None
+    plural = unit.endswith("s") and unit not in say.VERBS | say.RATES | {"as", "versus", "vs"}
+    if plural and len(sentence.word(at)) < 3:
+        return None  # A count.
     earlier = [each for each in sentence.mentions if each.end <= at]
     later = [each for each in sentence.mentions if at < each.start]
-    suited = (sentence.suited(each, at, number) for each in (*reversed(earlier), *later))
-    return next(filter(None, suited), None)
+    suited = filter(None, (sentence.suited(each, at, number) for each in earlier[::-1] + later))
+    lacking = [
+        each
+        for each in suited
+        if (each.level or set(each.facts) - settled)
+        and not (each.traded and sentence.qualifier(each.start) in say.OTHER_PRICES)
+    ]
+    return next((each for each in lacking if each.line), lacking[0]) if lacking else None
 
 
-def _is_anothers(
-    at: int, lead: list[str], owner: Mention, sentence: Sentence, stated: Collection[Mention]
-) -> bool:
-    """The name has had its value, or the number has a subject or a noun of its own."""
+def _places_a_line(at: int, number: Decimal, owner: Mention, sentence: Sentence) -> bool:
+    """Whatever the mood: "it must rally to 2,637 to regain the SMA", "SAR flips above 2,637"."""
+    lead = sentence.clause(range(at - 1, -1, -1))
+    left = sentence.word(at - 1) == "from" and sentence.word(at - 2) in say.MOVES
+    chosen = left or _CHOSEN.intersection(lead) or _NOT_A_LINE.intersection(sentence.words)
+    if chosen or not owner.line:
+        return False
+    if at < owner.start:
+        between = sentence.words[at + 1 : owner.start]
+        return len(between) < 6 and not {"to", "flip"}.isdisjoint(between[:2])
+    subject = sentence.word(0) in say.DETERMINERS and owner.start < 3
+    if not (subject or owner.start == 0) or say.TRADES.intersection(lead):
+        return False
+    own_clause = owner.end >= at - len(lead)
+    return own_clause or not (is_round(number) or say.UNREAL & {*lead, sentence.word(at + 1)})
+
+
+def _is_anothers(at: int, lead: list[str], owner: Mention, sentence: Sentence) -> bool:
+    """The number has a noun of its own, or is where a price is going."""
     if at < owner.start <= at + 2 or say.OTHERS.intersection(lead):
         return False
     before = sentence.word(at - 1)
     following = sentence.word(at + 1 + (sentence.word(at + 1) == "%"))
-    new_subject = owner.end <= at - len(lead) and has_verb(lead) and lead[-1] in say.DETERMINERS
-    own_noun = at - 2 not in sentence.named and sentence.word(at - 2) not in say.READINGS
     return (
-        (owner in stated and len(owner.facts) < 2 and not owner.level)
-        or new_subject
-        or (not lead and following.isalpha() and following not in say.PRESENT | say.PAIRS)
-        or (before == "of" and own_noun)
+        (before == "of" and not at - 2 <= owner.end < at)
         or (before in say.DETERMINERS and following.isalpha())
         or (owner.priced and before == "to")
     )
@@ -106,31 +113,38 @@ def _is_present(at: int, number: Decimal, lead: list[str], sentence: Sentence) -
     # The words of a name, such as "typical candle", say nothing of mood.
     earlier = ["" if place in sentence.named else sentence.words[place] for place in range(at)]
     lead = earlier[::-1][: len(lead)]
-    ranged = sentence.word(at + 1) in ("-", "–", "to") or "between" in earlier[-4:]
-    if ranged or _NOT_A_VALUE.intersection(lead[:1]) or _DERIVED.intersection(lead):
+    bound = sentence.word(at - 1) in say.SIDES | {"-", "–", "in"} or "between" in earlier[-4:]
+    if bound or _DERIVED.intersection(lead):
         return False
-    measured = not is_round(number) and not sentence.like_a_price(number)
-    supposed = frozenset() if measured else _SUPPOSED
-    near = lead + [word for word in after[:4] if word not in say.HEARSAY]
+    supposed = say.UNREAL | say.PLANS
+    if sentence.like_a_price(number):
+        supposed |= say.TRADES
+    elif not is_round(number):
+        supposed = frozenset()
+    near = lead + [word for word in after[:4] if word not in say.HEARSAY | say.SPEAKERS]
     if any(word in _DISOWNED or word in supposed for word in near):
         return False
     if say.PRESENT.intersection(lead + after):
         return True
-    return supposed.isdisjoint(earlier) and ("is" in lead or _PAST.isdisjoint(earlier))
+    tensed = any(word.endswith("s") or word in ("are", "have") for word in lead)
+    return (supposed - say.TRADES if tensed else supposed | _PAST).isdisjoint(earlier)
 
 
-def _is_explained(at: int, number: Decimal, sentence: Sentence) -> bool:
+def _is_explained(at: int, number: Decimal, owner: Mention, sentence: Sentence) -> bool:
     """By a level on the chart, a customary threshold, a fact or the gap between two."""
     sheet, size = sentence.sheet, abs(number)
     if sentence.like_a_price(number):
-        if sheet.reads_as(size, sheet.nearest_level(float(size))):
+        level = sheet.nearest_level(float(size))
+        if agrees(size, level, price=True) if owner.line else sheet.reads_as(size, level):
             return True
     elif sentence.is_customary(at):
         return True
+    if sentence.word(at + 1) in say.RATES:
+        return False
     facts = sheet.numbers
     nearest = sorted(sentence.mentions, key=lambda each: abs(each.start - at))[:_NEAREST_NAMES]
     named = {"close", *(fact for each in nearest for fact in each.facts)}
-    values = [scale * facts[name] for name in named for scale in (1, 100)]
+    values = [scale * facts[name] for name in named if not is_price(name) for scale in (1, 100)]
     if not is_round(number):
         values += (value for name, value in facts.items() if not is_price(name))
     if sentence.word(at)[0] not in "+-":

@@ -43,8 +43,7 @@ def vouched(quote: Quote, sentence: Sentence) -> bool:
         return True
     if _is_a_rule(quote, around, sentence):
         return False
-    now = quote.gap[:1] in (("is",), ("(",)) and say.PRESENT & {*quote.gap, *around.after[:1]}
-    if now and not quote.direction:
+    if not quote.direction and say.PRESENT & {*quote.gap, *around.after[:1]}:
         return say.UNREAL.isdisjoint(quote.gap)
     return not (_is_supposed(quote, around, sentence) or _is_past(quote, around, sentence))
 
@@ -71,10 +70,8 @@ def _is_disowned(quote: Quote, last: int, around: _Setting, sentence: Sentence) 
 def _is_negated(quote: Quote, sentence: Sentence) -> bool:
     """But "RSI is not oversold at 33" denies only the adjective."""
     rest = list(dropwhile(lambda word: word not in say.NEGATIONS, quote.gap))
-    adjective = len(rest) > 2 and rest[-2] not in say.LINKS | {"yet", "t"}
-    if adjective and rest[-1] in ("at", "("):
-        return sentence.is_customary(quote.at)
-    return bool(rest)
+    adjective = len(rest) > 2 and rest[-1] in ("at", "(")
+    return sentence.is_customary(quote.at) if adjective else bool(rest)
 
 
 def _endorses(words: list[str]) -> bool:
@@ -88,17 +85,15 @@ def _endorses(words: list[str]) -> bool:
 def _is_of_another(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     """The name is part of a longer one, as in "entry price", or says where a stop goes."""
     mention, before = quote.mention, around.before
-    uncomputed = around.qualifier in say.UNCOMPUTED and not mention.described
-    difference = "gap" in around.earlier[:8] and "(" not in quote.gap
-    if uncomputed or difference or _is_another_coins(quote, around, sentence):
+    uncomputed = around.qualifier in say.UNCOMPUTED and quote.gap[:1] not in (("=",), ("(",))
+    if uncomputed or "gap" in around.earlier[:8] or _is_another_coins(quote, around, sentence):
         return True
     if mention.traded:
         others = say.OTHER_PRICES - ({"a", "to"} if quote.gap == ("of",) else set())
-        return not others.isdisjoint(before[:2]) or around.after[:1] == ["by"]
+        return not others.isdisjoint(before[:2])
     # In "a stop under the 50 SMA at 65,950" the number may be the stop's, if it is under it.
     side = sum((word in say.ABOVE) - (word in say.BELOW) for word in before[:3])
-    unnumbered = not any(word[-1].isdigit() and len(word) > 3 for word in before)
-    if not (side and unnumbered and say.PLANS.intersection(before)) or "(" in quote.gap:
+    if not (side and say.PLANS.intersection(before)) or {"(", "which"} & {*quote.gap}:
         return False
     facts = sentence.sheet.numbers
     beyond = (side * (float(quote.number) - facts[name]) for name in mention.facts)
@@ -125,7 +120,9 @@ def _is_a_rule(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     if not gap:
         return following not in (",", ")", "and")
     if gap == ("of",):
-        return sentence.word(quote.mention.start - 1) in ("a", "an", "")
+        numbers = filter(None, map(sentence.number, range(len(sentence.words))))
+        general = all(is_round(abs(number), 2) for number in numbers)
+        return general and sentence.word(quote.mention.start - 1) in ("a", "an", "")
     turned = _is_past_tense(gap[0]) and gap[-1] == "at"  # "RSI failed at 60".
     return turned or not {"level", "line", "midline", "threshold"}.isdisjoint(gap)
 
@@ -136,13 +133,11 @@ def _is_supposed(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     if mention.priced and not mention.traded:
         # "If it loses the SMA at 109,200" supposes the fall, but states the average.
         return not say.UNREAL.isdisjoint(gap if quote.tight else said)
-    if not say.UNREAL.isdisjoint(gap) or (mention.traded and verb in ("falling", "rising")):
+    if not say.UNREAL.isdisjoint(gap):
         return True
     # No one supposes an ADX of 41.6, and "respect the ADX of 15" takes it for granted.
     article = sentence.word(mention.start - 1)
-    chosen = (
-        article in ("a", "an") or mention.described or sentence.word(0) in ("if", "were", "had")
-    )
+    chosen = article in ("a", "an") or sentence.word(0) in ("if", "were", "had")
     digits = 3 if chosen else 2
     measured = not (mention.traded or quote.direction or is_round(quote.number, digits))
     if measured or (article, verb) == ("the", "of"):
@@ -169,13 +164,12 @@ def _is_past(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     ended = _OF_A_CANDLE.intersection(mention.facts[:1]) and mention.name not in ("price", "spot")
     latest = {"last", "latest"} & {around.qualifier, *gap[:2]}
     past = say.PAST - {"was"} if ended or latest else say.PAST
-    verbless = not (has_verb((*around.before, *gap)) or "=" in gap)
+    verbless = not has_verb((*around.before, *gap))
     dated = tuple(takewhile(lambda word: word not in say.VERBS, around.after[:3]))
     return bool(
         past.intersection((*around.before, *gap, *dated))
         or (verbless and past.intersection(around.earlier))
         or (gap and _is_past_tense(gap[0]) and (past | {"before"}).intersection(sentence.words))
-        or ("last" in dated and not quote.tight and not has_verb(gap))
     )
 
 
