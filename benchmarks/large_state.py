@@ -13,6 +13,7 @@ from random import Random
 
 from msgspec.structs import replace
 
+from benchmarks.processes import SYMBOLS
 from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.decision import Check, Outcome
@@ -23,7 +24,6 @@ from risk.rules.catalogue import ARGUMENT, ENTRY
 from tests.support import records
 
 DAYS = 5 * 365
-SYMBOLS = tuple(f"COIN{number}/USDT:USDT" for number in range(10))
 
 _CHECKS = tuple(Check(rule.__name__, True, 0.5, 1) for rule in (*ARGUMENT, *ENTRY))
 _CASE = "The close is above its averages, and volume has followed it. " * 4
@@ -35,7 +35,7 @@ def build(state_dir: Path) -> Settings:
     verdict = replace(records.VERDICT, bull=_CASE, bear=_CASE, reasoning=_CASE)
     decision, forecast = records.a_decision(verdict=verdict, checks=_CHECKS), records.a_forecast()
     refused, score = replace(decision, outcome=Outcome.REFUSED, rule="ev"), records.a_score()
-    with open_store(settings, "paper", simulated=True) as store:
+    with open_store(settings, "paper") as store:
         batch: list[Record] = []
         for hour in range(DAYS * 24):
             time, trades = records.NOON - DAYS * DAY + hour * HOUR, hour % 24 == 0
@@ -43,7 +43,8 @@ def build(state_dir: Path) -> Settings:
                 id = random.randbytes(6).hex()
                 shared = {"id": id, "symbol": symbol, "candle_close": time}
                 batch.append(replace(decision if trades else refused, **shared, decided_at=time))
-                batch.append(replace(forecast, **shared, started_at=time, score=score))
+                timed = {"started_at": time, "expires_at": time + DAY}
+                batch.append(replace(forecast, **shared, **timed, score=score))
                 if trades:
                     trade = replace(records.a_closed_trade(id, symbol, time + HOUR), opened_at=time)
                     account.book_close(trade, time + HOUR)
