@@ -7,8 +7,8 @@ import sys
 
 _SWITCH_SECONDS = 0.0002
 _M_MMAP_THRESHOLD = -3
-_LARGE_BYTES = 128 * 1024
-"""glibc's own first value. Setting it stops it from rising."""
+_LARGE_BYTES = 1 << 20
+"""Blocks this large go back to the system when freed. Each costs a system call."""
 
 
 def collect_from_here() -> None:
