@@ -9,6 +9,8 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
+import pytest
+
 from benchmarks.harness import Result
 
 _HERE = Path(__file__).parent
@@ -23,7 +25,11 @@ def subjects() -> list[str]:
 
 def run(subject: str) -> list[Result]:
     with redirect_stdout(sys.stderr):
-        return import_module(f"benchmarks.{subject}").measure()
+        try:
+            return import_module(f"benchmarks.{subject}").measure()
+        except pytest.skip.Exception as absent:
+            print(f"Not measured: {absent.msg}.")
+            return []
 
 
 def main() -> None:

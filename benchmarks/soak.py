@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from adapters.exchange.market import ExchangeMarket
 from benchmarks.harness import Result, megabytes
-from benchmarks.startup import COINS
+from benchmarks.processes import COINS
 from daemon.logs.setup import configure_logging
 from daemon.runtime.trader import Trader
 from daemon.settings.root import Settings

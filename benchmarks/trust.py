@@ -23,7 +23,7 @@ from daemon.settings.root import Settings
 from domain.analysis.style import STYLES
 from domain.time import DAY, WEEK
 from risk.settings import RiskSettings
-from tests.support.data import recorded_candles
+from tests.support.data import recorded, recorded_candles
 
 SEEDS = 10
 TWO_YEARS = 17_544
@@ -130,6 +130,7 @@ def _table(market: str) -> list[Result]:
 
 
 def measure() -> list[Result]:
+    recorded("candles")  # Skips here, where it can be heard, if there are none.
     with ProcessPoolExecutor() as pool:
         return [result for table in pool.map(_table, TUNED_ON) for result in table]
 
