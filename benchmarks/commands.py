@@ -14,6 +14,7 @@ from adapters.store.store import Store
 from benchmarks import large_state, peers
 from benchmarks.harness import Result, best_times
 from domain.records import Document
+from domain.trading.account import ACCOUNT
 from tests.support import records
 
 COMMANDS = ("--help", "status", "trades", "why", "report")
@@ -47,7 +48,7 @@ def time_commands(state_dir: Path) -> list[Result]:
 def _commits(directory: Path) -> list[Result]:
     """A durable commit must wait for the disk, so that wait is timed bare and taken off."""
     trade, account = records.an_open_trade(), records.an_overview().account
-    small = [records.a_decision(), records.a_forecast(), trade, Document("account", account)]
+    small = [records.a_decision(), records.a_forecast(), trade, Document(ACCOUNT, account)]
     many = [records.a_decision(f"{number:012x}") for number in range(100_000)]
     with (
         Store.open(directory / "commits.db", Stamp("paper", "none")) as store,

@@ -18,8 +18,9 @@ from daemon.settings.root import Settings
 from daemon.state import open_store
 from domain.analysis.decision import Check, Outcome
 from domain.records import Document, Record, TrustPoint
+from domain.status import OVERVIEW
 from domain.time import DAY, HOUR
-from domain.trading.account import Account
+from domain.trading.account import ACCOUNT, Account
 from risk.rules.catalogue import ARGUMENT, ENTRY
 from tests.support import records
 
@@ -55,7 +56,7 @@ def build(state_dir: Path) -> Settings:
         account.candles = account.verdicts = DAYS * 24 * len(SYMBOLS)
         account.refusals["ev"] = account.verdicts - account.trades
         overview = records.an_overview(simulated=True, symbols=SYMBOLS, account=account)
-        store.commit([*batch, Document("account", account), Document("overview", overview)])
+        store.commit([*batch, Document(ACCOUNT, account), Document(OVERVIEW, overview)])
     return settings
 
 

@@ -95,8 +95,7 @@ class PaperMarket(Struct):
 
     def crosses(self, order: Order) -> bool:
         """Whether a stop or a target would trigger at once, by the last price seen."""
-        below = triggers_on_fall(order.side, order.purpose is Purpose.STOP)
-        return self.mark <= order.price if below else self.mark >= order.price
+        return order.reached_by(self.mark)
 
     def rest(self, order: Order, now: Millis) -> None:
         if self.crosses(order):

@@ -98,11 +98,10 @@ class Docket:
 
     def _repeats(self, symbol: str, analyst: AnalystId, candle_close: Millis) -> bool:
         """A verdict that does not is counted, and noted as heard."""
-        account, key = self._account, _verdict_key(symbol, analyst)
-        if account.last_verdict.get(key, 0) >= candle_close:
+        if self.has_heard(symbol, analyst, candle_close):
             return True
-        account.verdicts += 1
-        account.last_verdict[key] = candle_close
+        self._account.verdicts += 1
+        self._account.last_verdict[_verdict_key(symbol, analyst)] = candle_close
         return False
 
     def _try(self, event: Analysed, verdict: Verdict, book: Book, out: Outbox) -> None:

@@ -72,6 +72,11 @@ class Order(Struct):
         """Whether it may yet trade."""
         return self.status not in FINAL
 
+    def reached_by(self, price: Decimal) -> bool:
+        """Whether a stop or a target triggers at this price."""
+        falling = triggers_on_fall(self.side, self.purpose is Purpose.STOP)
+        return price <= self.price if falling else price >= self.price
+
 
 class OrderReport(Struct, frozen=True):
     """The venue's word on one order, by client id. Reports may repeat, and come out of order.

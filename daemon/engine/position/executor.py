@@ -12,7 +12,7 @@ from daemon.engine.outbox import Cancel, Outbox, Place
 from daemon.engine.position.ledger import ALTERED, DROPPED, held
 from domain.money import ZERO, to_step
 from domain.time import MINUTE, SECOND, Millis
-from domain.trading.order import Order, Purpose, Status, client_id, triggers_on_fall
+from domain.trading.order import Order, Purpose, Status, client_id
 from domain.trading.trade import Trade
 
 ATTEMPTS = 3
@@ -142,8 +142,7 @@ class Executor:
 
     def _may_have_filled(self, order: Order, blind: bool) -> bool:
         """An order that the price has reached, and that will not cancel, is not waited on long."""
-        falling = triggers_on_fall(order.side, order.purpose is Purpose.STOP)
-        reached = self._trade.mark <= order.price if falling else self._trade.mark >= order.price
+        reached = order.reached_by(self._trade.mark)
         patient = self._cancels[order.id] < ATTEMPTS
         return order.status is Status.OPEN and (blind or (reached and patient))
 

@@ -121,7 +121,7 @@ def _in_unit(name: str, quote: Quote, sentence: Sentence) -> tuple[float, ...]:
     if "funding" in name and ({"day", "year"} & set(after) or after[0].startswith("annual")):
         return ()
     if "ratio" in name:
-        change = (after[0] in say.ABOVE) - (after[0] in say.BELOW)
+        change = say.side_of(after[0])
         if change:
             return (change * 100 * (value - 1),)
         return (100 * value,) if after[0] == "of" else ()
@@ -136,7 +136,7 @@ def _in_unit(name: str, quote: Quote, sentence: Sentence) -> tuple[float, ...]:
 def _fits_another(quote: Quote, sentence: Sentence) -> bool:
     """A loosely tied number gets the benefit of the doubt, if it is a true one."""
     facts = sentence.sheet.numbers
-    named = {name for mention in sentence.mentions for name in mention.facts}
+    named = sentence.named_facts()
     if quote.mention.priced and not quote.mention.line:
         named.update(filter(is_price, facts))
     return any(agrees(quote.number, facts[name], is_price(name)) for name in named)

@@ -208,3 +208,8 @@ UNITS = _set(
 
 CUSTOMARY = _set("0 0.5 1 2 3 20 25 30 38.2 40 50 60 61.8 70 80 100 200")
 """The round values at which indicators are said to give a signal."""
+
+
+def side_of(word: str) -> int:
+    """1 for a word that means above, -1 for below, and otherwise 0."""
+    return (word in ABOVE) - (word in BELOW)

@@ -117,11 +117,11 @@ def _touched(sentence: Sentence) -> list[str]:
     """The levels whose price, or failing that whose name, is in the sentence."""
     facts = sentence.sheet.numbers
     levels = [each for each in facts if f"{each}_touches" in facts]
-    numbers = filter(None, map(sentence.number, range(len(sentence.words))))
-    if prices := [float(each) for each in numbers if sentence.like_a_price(each)]:
+    if prices := [float(each) for each in sentence.numbers() if sentence.like_a_price(each)]:
         near = LEVEL_ATR * facts["atr_14"]
         return [each for each in levels if any(abs(facts[each] - at) <= near for at in prices)]
-    return [each for each in levels if any(each in named.facts for named in sentence.mentions)]
+    named = sentence.named_facts()
+    return [each for each in levels if each in named]
 
 
 def _sign(at: int, sentence: Sentence) -> int:

@@ -1,6 +1,6 @@
 """A sentence's words and names, and a number in it that is tied to one of those names."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal
 from itertools import takewhile
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Quote(NamedTuple):
     def direction(self) -> int:
         """1 where the value is said to be above the number, and -1 below."""
         last = next((word for word in reversed(self.gap) if word in _RELATIONS), "")
-        return (last in say.ABOVE) - (last in say.BELOW)
+        return say.side_of(last)
 
 
 class Sentence:
@@ -50,6 +50,13 @@ class Sentence:
 
     def number(self, at: int) -> Decimal | None:
         return self.tokens[at].number if self.word(at) and at not in self.named else None
+
+    def numbers(self) -> Iterator[Decimal]:
+        """All but zeros and those that are part of a name."""
+        return filter(None, map(self.number, range(len(self.words))))
+
+    def named_facts(self) -> set[str]:
+        return {name for mention in self.mentions for name in mention.facts}
 
     def clause(self, places: range, ends: Set[str] = say.CLAUSE_ENDS | {":"}) -> list[str]:
         """The words at these places, nearest first, as far as the end of the clause."""

@@ -26,7 +26,7 @@ def misstatements(
 ) -> Iterator[Quote]:
     """Each stray is a place and a number. `settled` holds the facts already given aright."""
     facts = sentence.sheet.numbers
-    named = {name for mention in sentence.mentions for name in mention.facts}
+    named = sentence.named_facts()
     numbers = {number for _, number in strays}
     settled |= {n for n in named if any(agrees(each, facts[n], is_price(n)) for each in numbers)}
     return filter(None, (_misstatement(at, number, sentence, settled) for at, number in strays))

@@ -92,7 +92,7 @@ def _is_of_another(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
         others = say.OTHER_PRICES - ({"a", "to"} if quote.gap == ("of",) else set())
         return not others.isdisjoint(before[:2])
     # In "a stop under the 50 SMA at 65,950" the number may be the stop's, if it is under it.
-    side = sum((word in say.ABOVE) - (word in say.BELOW) for word in before[:3])
+    side = sum(map(say.side_of, before[:3]))
     if not (side and say.PLANS.intersection(before)) or {"(", "which"} & {*quote.gap}:
         return False
     facts = sentence.sheet.numbers
@@ -120,8 +120,7 @@ def _is_a_rule(quote: Quote, around: _Setting, sentence: Sentence) -> bool:
     if not gap:
         return following not in (",", ")", "and")
     if gap == ("of",):
-        numbers = filter(None, map(sentence.number, range(len(sentence.words))))
-        general = all(is_round(abs(number), 2) for number in numbers)
+        general = all(is_round(abs(number), 2) for number in sentence.numbers())
         return general and sentence.word(quote.mention.start - 1) in ("a", "an", "")
     turned = _is_past_tense(gap[0]) and gap[-1] == "at"  # "RSI failed at 60".
     return turned or not {"level", "line", "midline", "threshold"}.isdisjoint(gap)
