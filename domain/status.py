@@ -60,7 +60,8 @@ class Overview(Struct, frozen=True):
     `sizes` has the share of a full position that each analyst in the settings may trade, by label.
     `forced` says that claims are believed whatever the record shows. `priced_at` has the time of
     each symbol's last price, and `waiting` the terms of the `awaiting` entries. A demo
-    that has played to its end has `ended`.
+    that has played to its end has `ended`. `unpriced` has the labels of the analysts whose model's
+    price is not known.
     """
 
     mode: Mode
@@ -85,6 +86,7 @@ class Overview(Struct, frozen=True):
     priced_at: dict[str, Millis] = {}
     waiting: tuple[WaitingEntry, ...] = ()
     ended: bool = False
+    unpriced: tuple[str, ...] = ()
 
     @property
     def account_name(self) -> str:

@@ -15,6 +15,11 @@ def one_line(text: str) -> str:
     return "".join(filter(str.isprintable, " ".join(text.split())))
 
 
+def shortened(text: str, longest: int) -> str:
+    """Cut text to `longest` characters, the last of which then marks the cut."""
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
 def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON can spell but UTF-8 cannot encode."""
     return text.encode(errors="replace").decode()
