@@ -1,7 +1,7 @@
 """The running daemon, as the dashboard, MQTT, alerts and the control socket see it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tribunal.domain.records import Command, CommandResult, Listener
 from tribunal.domain.status import Overview
@@ -24,6 +24,9 @@ class DaemonApi(Protocol):
 
     def submit_audition(self, audition: "Audition") -> None:
         """Put an audition on the track record. What is there already is ignored."""
+
+    async def market_facts(self, symbol: str) -> dict[str, Any]:
+        """What a model would be shown of a symbol now, as JSON values. It may ask the exchange."""
 
     def making_progress(self) -> bool:
         """Whether the engine and the exit poller have both run as lately as they should."""

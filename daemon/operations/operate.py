@@ -57,7 +57,7 @@ async def operate(
         def start(name: str, service: Service) -> None:
             stack.push_async_callback(_stop, asyncio.create_task(_supervise(name, service)))
 
-        start("control", ControlServer(api, settings.directory(mode)).run)
+        start("control", ControlServer(api, settings.directory(mode), inbox).run)
         start("watchdog", partial(feed_watchdog, api))
         if store and (days := settings.store.retention_days):
             start("retention", partial(_prune_transcripts, api, store, days))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 import structlog
+from msgspec.structs import asdict
 
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.operations.control.wire import (
@@ -16,6 +17,8 @@ from tribunal.daemon.operations.control.wire import (
     ControlRequest,
     address,
 )
+from tribunal.daemon.operations.inbox import SignalInbox
+from tribunal.domain.errors import TribunalError
 from tribunal.domain.records import Command
 
 MAX_CLIENTS = 32
@@ -27,8 +30,9 @@ log = structlog.get_logger()
 class ControlServer:
     """This server answers commands on the socket. It writes no file, so it survives a full disk."""
 
-    def __init__(self, api: DaemonApi, directory: Path) -> None:
+    def __init__(self, api: DaemonApi, directory: Path, inbox: SignalInbox | None = None) -> None:
         self._api = api
+        self._inbox = inbox
         self._directory = directory
         self._clients: set[asyncio.Task[None]] = set()
 
@@ -77,14 +81,25 @@ class ControlServer:
             log.warning("command.ignored", origin="cli", cause=str(error))
             return _refusal("The daemon did not understand. Is it the same version of Tribunal?")
         try:
-            command_result = None
-            if request.verb != "status":
-                command = Command(request.verb, "cli", request.subject)
-                command_result = await self._api.submit_command(command)
-            return msgspec.msgpack.encode(ControlReply(self._api.overview(), command_result))
+            return msgspec.msgpack.encode(await self._reply(request))
         except Exception:
             log.exception("service.failed", service="control")
             return _refusal("The daemon failed on that command. See `tribunal logs`.")
+
+    async def _reply(self, request: ControlRequest) -> ControlReply:
+        if request.verb == "status":
+            return ControlReply(self._api.overview())
+        if request.verb == "market":
+            try:
+                return ControlReply(answer=await self._api.market_facts(request.subject))
+            except TribunalError as error:
+                return ControlReply(error=str(error))
+        if request.verb == "signal":
+            if self._inbox is None:
+                return ControlReply(error="This daemon takes no signals. See `tribunal status`.")
+            return ControlReply(answer=asdict(self._inbox.receive(request.subject, request.body)))
+        result = await self._api.submit_command(Command(request.verb, "cli", request.subject))
+        return ControlReply(self._api.overview(), result)
 
 
 def _refusal(why: str) -> bytes:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -12,24 +12,29 @@ from tribunal.domain.records import CommandResult, Verb
 from tribunal.domain.status import Overview
 
 NAME = "control.sock"
-MAX_REQUEST = 1024
+MAX_REQUEST = 8192
 MAX_SUBJECT = 100
 _LONGEST_ADDRESS = 100
 
 
-class ControlRequest(Struct, frozen=True, forbid_unknown_fields=True):
-    """This is a command, or a request for status, sent to the daemon."""
+class ControlRequest(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """This is a command, a request for status or for a market's facts, or a signal.
 
-    verb: Literal["status"] | Verb
+    A signal's `subject` is its analyst, and its `body` is what the signal route takes.
+    """
+
+    verb: Literal["status", "market", "signal"] | Verb
     subject: Annotated[str, Meta(max_length=MAX_SUBJECT)] = ""
+    body: bytes = b""
 
 
 class ControlReply(Struct, frozen=True):
-    """This is the daemon's answer: the command's result and its overview."""
+    """This is the daemon's answer: the command's result and its overview, or else an `answer`."""
 
     overview: Overview | None = None
     command_result: CommandResult | None = None
     error: str = ""
+    answer: dict[str, Any] = {}
 
 
 @contextmanager
