@@ -17,10 +17,8 @@ _ANALYST = AnalystId("drill", "1", "1h")
 _DISTANCE = Decimal("0.02")
 """From the price to the stop, and to the target."""
 _SLIPPAGE = Decimal("0.003")
-_ABOVE_MINIMUM = Decimal("1.15")
-"""A venue with no market order values an exit at its limit, up to a tenth below the price."""
 _HEADROOM = Decimal("1.05")
-"""Keeps the stated cost true while the owner reads it and the price moves."""
+"""Keeps the size allowed, and the stated cost true, while the owner reads and the price moves."""
 
 
 def new_trade_id() -> str:
@@ -33,7 +31,7 @@ def plan_trade(terms: Instrument, book: Book, now: Millis) -> Trade:
     stop = to_step(bid * (1 - _DISTANCE), terms.tick)
     target = to_step(ask * (1 + _DISTANCE), terms.tick, ROUND_CEILING)
     limit = to_step(ask * (1 + _SLIPPAGE), terms.tick, ROUND_CEILING)
-    least = max(terms.lot, terms.min_quantity, terms.min_notional * _ABOVE_MINIMUM / stop)
+    least = max(terms.lot, terms.min_quantity, terms.min_notional * _HEADROOM / stop)
     if not least:
         raise BadInput(f"The venue states no smallest order for {terms.symbol}. Name another.")
     quantity = 2 * to_step(least, terms.lot, ROUND_CEILING)
