@@ -204,6 +204,7 @@ class ExchangeListing:
         if order.role is not OrderRole.ENTRY:
             quantity = min(quantity, max(-order.side.sign * self.position, ZERO))
             if self._crossed_our_stop(order):
+                self._world.faults.note("excused exit beside a fired stop")
                 quantity = ZERO
             ours = quantity <= abs(self.ours)
             self._world.require(7, ours, f"{order.id} reduces the owner's position")
