@@ -19,6 +19,7 @@ from tribunal.adapters.exchange.settings import ExchangeSettings
 from tribunal.adapters.live.connect import connect
 from tribunal.adapters.live.exchanges.hyperliquid_rows import order_id_of
 from tribunal.adapters.live.settings import LiveSettings
+from tribunal.adapters.store import engines
 from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.market.instrument import Instrument, Side
 from tribunal.domain.time import DAY, MINUTE
@@ -54,8 +55,9 @@ def unpaced():
 @contextmanager
 def hurried():
     """Spares what takes most of a test's time and has no bearing on orders."""
-    prints = Tape.prints
+    prints, writer = Tape.prints, engines.writer
     with (
+        patch.object(engines, "writer", lambda url, _: writer(url, durable=False)),
         patch.object(ssl, "create_default_context", _tls_context),
         patch.object(Tape, "prints", lambda tape, _: prints(tape, 5)),
         unpaced(),

@@ -22,7 +22,10 @@ def postgres_url(cluster):
     name = f"test_{next(_numbers)}"
     with psycopg.connect(f"{cluster}/postgres", autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    return f"{cluster}/{name}"
+    yield f"{cluster}/{name}"
+    # Its files are cheap to delete now, and dear once they have reached the disk.
+    with psycopg.connect(f"{cluster}/postgres", autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture
