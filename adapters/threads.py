@@ -27,3 +27,19 @@ def start_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -
 
 async def in_thread(work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     return await asyncio.wrap_future(start_thread(work, *arguments))
+
+
+class OneAtATime:
+    """This runs blocking calls in turn, so that one that hangs holds one thread and no more."""
+
+    def __init__(self) -> None:
+        self._turn = asyncio.Lock()
+
+    async def run(self, work: Callable[[], Result], seconds: float) -> Result:
+        """Raise `TimeoutError` if the wait and the work together take over `seconds`."""
+        async with asyncio.timeout(seconds):
+            await self._turn.acquire()
+            # The turn passes on when the thread ends, even if its caller has left by then.
+            running = asyncio.wrap_future(start_thread(work))
+            running.add_done_callback(lambda _: self._turn.release())
+            return await asyncio.shield(running)

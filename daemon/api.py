@@ -10,8 +10,18 @@ if TYPE_CHECKING:  # Commands that only read start quicker without Numba.
     from tribunal.risk.record.audition import Audition
 
 
+class HealthReports(Protocol):
+    """This is where a service says that it is failing, or that it works again."""
+
+    def report(self, part: str, cause: str | None, symbol: str = "") -> None:
+        """No `cause` is a success. The part is failing while it fails for any `symbol`."""
+
+
 class DaemonApi(Protocol):
     """This is how the dashboard, MQTT and the control socket read and command a running daemon."""
+
+    @property
+    def health(self) -> HealthReports: ...
 
     def overview(self) -> Overview:
         """From memory, so it is cheap and works with a failing disk."""

@@ -35,7 +35,7 @@ class Command(Struct, frozen=True):
     """An operator's command. `subject` is the symbol to close or a waiting entry's id."""
 
     verb: Verb
-    origin: Literal["cli", "dashboard", "mqtt", "replay"]
+    origin: Literal["cli", "dashboard", "mqtt", "telegram", "replay"]
     subject: str = ""
 
 

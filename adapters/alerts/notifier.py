@@ -2,10 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from threading import Event, Thread
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias
 
 import structlog
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType
@@ -18,6 +18,8 @@ RETRY_SECONDS = 30.0
 GIVE_UP_SECONDS = 6 * 3600
 LAST_TRY_SECONDS = 5.0
 
+Chats: TypeAlias = Iterable[tuple[int, int | None]]
+
 log = structlog.get_logger()
 
 
@@ -29,24 +31,41 @@ class Alert(NamedTuple):
     kind: NotifyType = NotifyType.INFO
 
 
+class AlertSink(Protocol):
+    """This is anything that takes alerts for the owner."""
+
+    def send(self, alert: Alert) -> None:
+        """Never waits."""
+
+
 @dataclass(eq=False)
 class _Delivery:
     """This is one alert on its way to one address. `taken` names the recipients that have it."""
 
     alert: Alert
+    told: frozenset[str]
     since: float = field(default_factory=time.monotonic)
     taken: set[str] = field(default_factory=set)
 
 
 class Notifier:
-    """The notifier queues each alert for every destination. A dead one delays no other."""
+    """The notifier queues each alert for every destination. A dead one delays no other.
 
-    def __init__(self, urls: Sequence[SecretStr]) -> None:
+    `told` lists the Telegram chats, each with its topic, that have the alerts by another way.
+    """
+
+    def __init__(self, urls: Sequence[SecretStr], told: Callable[[], Chats] = tuple) -> None:
+        self._told = told
         self._destinations = [_Destination(number, url) for number, url in enumerate(urls, 1)]
 
     @property
     def has_delivered(self) -> bool:
         return any(destination.has_delivered for destination in self._destinations)
+
+    def reads_updates_of(self, bot_token: str) -> bool:
+        """Whether an address names no chat, so that Apprise would poll that bot to find one."""
+        services = (vars(each) for own in self._destinations for each in own.apprise)
+        return any(s.get("bot_token") == bot_token and not s["targets"] for s in services)
 
     def start(self) -> None:
         for destination in self._destinations:
@@ -54,8 +73,9 @@ class Notifier:
 
     def send(self, alert: Alert) -> None:
         """Never waits. A destination that is behind loses its oldest alerts."""
+        told = frozenset(map(repr, self._told()))
         for destination in self._destinations:
-            destination.arrivals.append(_Delivery(alert))
+            destination.arrivals.append(_Delivery(alert, told))
             destination.wake.set()
 
     def stop(self) -> None:
@@ -75,8 +95,8 @@ class _Destination(Thread):
         super().__init__(name="alerts", daemon=True)
         self._number = number
         # With no image, a chat service has no reason to fetch anything from a third party.
-        self._apprise = Apprise(asset=AppriseAsset(app_id="Tribunal", image_url_mask=""))
-        if not self._apprise.add(url.get_secret_value()):
+        self.apprise = Apprise(asset=AppriseAsset(app_id="Tribunal", image_url_mask=""))
+        if not self.apprise.add(url.get_secret_value()):
             raise BadInput(
                 f"Item {number} of alerts.urls is not an address that Apprise knows. "
                 "Write one such as tgram://BOT_TOKEN/CHAT_ID or ntfys://TOPIC."
@@ -106,10 +126,10 @@ class _Destination(Thread):
                     break  # Fewer failures may be caused by the messages themselves.
 
     def _deliver(self, delivery: _Delivery) -> bool:
-        alert, earlier = delivery.alert, frozenset(delivery.taken)
+        alert, earlier = delivery.alert, delivery.told | delivery.taken
         # An address may hold several recipients. Each service asks these two methods whom to
         # skip, but Apprise's own remember nothing from one call to the next.
-        for service in self._apprise:
+        for service in self.apprise:
             vars(service).update(
                 retry=0,  # The retries are ours.
                 is_delivered=lambda key, per_message=False: repr(key) in earlier,
@@ -117,7 +137,7 @@ class _Destination(Thread):
             )
         # Discord and Slack would obey an @everyone that came in outside text.
         body = alert.body.replace("@", "@\u200b")
-        sent = bool(self._apprise.notify(body, alert.title, alert.kind, NotifyFormat.TEXT))
+        sent = bool(self.apprise.notify(body, alert.title, alert.kind, NotifyFormat.TEXT))
         if not sent and not self._failing:
             log.warning("alert.failed", destination=self._number)
         self._failing = not sent
