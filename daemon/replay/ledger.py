@@ -15,13 +15,17 @@ _BATCH = 20_000
 
 
 class ReplayLedger:
-    """A `RecordStore` that need not survive a crash, and so writes in batches."""
+    """A `RecordStore` that need not survive a crash, and so writes in batches.
 
-    def __init__(self, store: RecordStore | None) -> None:
+    `forced` says that every claim is believed, whatever the record shows.
+    """
+
+    def __init__(self, store: RecordStore | None, forced: bool = False) -> None:
         self.trades: dict[str, Trade] = {}
         self.traded_forecasts: list[Forecast] = []
         self.trust: list[TrustPoint] = []
         self._store = store
+        self._forced = forced
         self._batch: list[Record] = []
 
     def commit(self, records: Sequence[Record]) -> None:
@@ -56,7 +60,18 @@ class ReplayLedger:
         """Leaves what `status` and `report` read."""
         analyst = standings[0].analyst if standings else AnalystId("none", "", "1h")
         overview = Overview(
-            "paper", None, "replay", symbols, end, account, (), analyst, standings, Spend(), end
+            "paper",
+            None,
+            "replay",
+            symbols,
+            end,
+            account,
+            (),
+            analyst,
+            standings,
+            Spend(),
+            end,
+            forced=self._forced,
         )
         self.commit([Document(ACCOUNT, account), Document(OVERVIEW, overview)])
         self.flush(at_least=1)

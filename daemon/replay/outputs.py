@@ -18,7 +18,7 @@ from tribunal.domain.errors import BadInput
 from tribunal.domain.ports import RecordStore
 from tribunal.domain.records import Notice, Record
 from tribunal.domain.trading.trade import Trade
-from tribunal.risk.rules.argument import false_claims
+from tribunal.risk.rules.argument import unsound
 
 _TEXTS = ("id", "symbol", "side", "opened_at", "closed_at", "exit_reason")
 _NUMBERS = ("quantity", "entry_price", "exit_price", "stop", "target", "invalidation")
@@ -49,7 +49,7 @@ class VerdictLog:
 
     def __call__(self, news: Record | Notice) -> None:
         if isinstance(news, Decision) and (verdict := news.verdict):
-            if verdict.action is Action.ENTER and (false_claims(verdict) or not verdict.defended):
+            if verdict.action is Action.ENTER and unsound(verdict):
                 verdict = replace(verdict, action=Action.HOLD)
             said = TimedVerdict(news.candle_close, news.symbol, verdict, news.analyst.name)
             self.timed_verdicts.append(said)

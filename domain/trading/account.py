@@ -35,12 +35,13 @@ class Halt(Struct, frozen=True):
 
 
 class AnalystTotals(Struct):
-    """What one analyst's closed trades made, and what its model has cost."""
+    """What one analyst's closed trades made, what its model has cost, and its refusals by rule."""
 
     trades: int = 0
     net_r: float = 0.0
     net_pnl: Decimal = ZERO
     model_cost: Decimal = ZERO
+    refusals: dict[str, int] = {}
 
 
 class Account(Struct):
@@ -85,7 +86,9 @@ class Account(Struct):
 
     def totals_of(self, analyst: AnalystId) -> AnalystTotals:
         """The analyst's totals, which are kept under its label and begin at its first use."""
-        return self.analysts.setdefault(analyst.label, AnalystTotals())
+        if (label := analyst.label) not in self.analysts:
+            self.analysts[label] = AnalystTotals()
+        return self.analysts[label]
 
     @property
     def balance(self) -> Decimal:

@@ -119,7 +119,8 @@ class OrderReport(Struct, frozen=True):
 class Fill(Struct, frozen=True):
     """One execution, ours or not. `fee` is its whole fee, valued in the quote currency.
 
-    `fee_in_coin` is the part of `quantity` that a spot venue kept as that fee.
+    `fee_in_coin` is the part of `quantity` that a spot venue kept as that fee. A fee that was not
+    charged in the quote currency also has its own `fee_currency`, and that amount as `fee_paid`.
     """
 
     id: str
@@ -131,6 +132,8 @@ class Fill(Struct, frozen=True):
     fee: Decimal
     fee_in_coin: Decimal = ZERO
     liquidation: bool = False
+    fee_currency: str = ""
+    fee_paid: Decimal = ZERO
 
     @property
     def coins(self) -> Decimal:

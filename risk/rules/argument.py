@@ -14,6 +14,11 @@ def false_claims(verdict: Verdict) -> list[Claim]:
     return [claim for claim in verdict.claims if claim.decisive and not claim.true]
 
 
+def unsound(verdict: Verdict) -> bool:
+    """Whether the verdict rests on a false claim, or left the case against it unanswered."""
+    return bool(false_claims(verdict)) or not verdict.defended
+
+
 def stale(context: RuleContext) -> Check:
     """The latest closed candle must be in, and the quote recent."""
     proposal = context.proposal
