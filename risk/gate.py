@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from decimal import Decimal
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ from tribunal.risk.settings import CostSettings, ExitSettings, RiskSettings
 __all__ = ["Gate", "GateResult", "Proposal"]
 
 UNPROVEN_SIZE = 0.25
+_allowed, _room = attrgetter("allowed"), attrgetter("room")
 _NEVER_TRADED = ("spot_short", "undefended", "claims")
 """A verdict that one of these rules refuses is scored as a hold, so it cannot raise trust."""
 
@@ -116,24 +118,24 @@ class Gate:
         proposal, bracket, verdict_checks = context.proposal, context.bracket, len(checks)
         if not _passes(ENTRY, context, checks):
             return None
-        sizing, caps, wanted = self._size(context, buying_power)
-        book = proposal.book
+        share = self.size_share(context.trust)
+        sizing, caps, tightest = self._size(context, buying_power)
+        wanted, book = tightest.room * share, proposal.book
         if wanted > min(book.bids[0][1], book.asks[0][1]):
             # The order walks the book, so check again at its real cost. Size can only shrink.
             context.ev = expected_value_of(proposal, bracket, context.trust, self._costs, wanted)
             del checks[verdict_checks:]
             if not _passes(ENTRY, context, checks):
                 return None
-            sizing, caps, wanted = self._size(context, buying_power)
-        quantity = order_quantity(wanted, proposal.instrument)
-        coins = float(quantity)
-        tightest = min(caps, key=lambda cap: cap.room).rule
-        if self.size_share(context.trust) < 1:
+            sizing, caps, tightest = self._size(context, buying_power)
+        quantity = order_quantity(tightest.room * share, proposal.instrument)
+        coins, sized_by = float(quantity), tightest.rule
+        if share < 1:
             doubt = "unconfirmed since a change" if context.trust.proven else "unproven"
-            tightest += f", and quartered because the analyst is {doubt}"
+            sized_by += f", and quartered because the analyst is {doubt}"
         checks += [cap.check(coins) for cap in caps]
-        checks.append(min_size(context, sizing, quantity, tightest))
-        if not all(check.allowed for check in checks):
+        checks.append(min_size(context, sizing, quantity, sized_by))
+        if not all(map(_allowed, checks)):
             return None
         return Plan(
             proposal.verdict.side,
@@ -151,13 +153,14 @@ class Gate:
 
     def _size(
         self, context: RuleContext, buying_power: Decimal
-    ) -> tuple[SizingInputs, list[Cap], float]:
+    ) -> tuple[SizingInputs, list[Cap], Cap]:
+        """Return the figures that the caps use, the caps, and the tightest of them."""
         costs = self._costs
         sizing = sizing_inputs(
             context, fee_rate(context.proposal, costs), costs.slippage, buying_power
         )
         caps = [cap for rule in CAPS if (cap := rule(context, sizing))]
-        return sizing, caps, min([cap.room for cap in caps]) * self.size_share(context.trust)
+        return sizing, caps, min(caps, key=_room)
 
     def size_share(self, trust: Trust) -> float:
         """Return the share of the full size that an analyst may trade: none, a quarter or all."""

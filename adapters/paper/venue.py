@@ -29,11 +29,14 @@ class PaperAccount(Struct):
 
     @property
     def equity(self) -> Decimal:
-        return self.capital + sum(m.cash + m.position * m.mark for m in self.markets.values())
+        values = [
+            m.cash + m.position * m.mark if m.position else m.cash for m in self.markets.values()
+        ]
+        return self.capital + sum(values, ZERO)
 
     @property
     def notional(self) -> Decimal:
-        return sum((abs(m.position) * m.mark for m in self.markets.values()), ZERO)
+        return sum([abs(m.position) * m.mark for m in self.markets.values() if m.position], ZERO)
 
 
 class PaperVenue:

@@ -182,24 +182,24 @@ class Engine:
             case SignalReceived():
                 self.account.candles += 1
                 self.signal_handler.on_signal(event, out)
-            case RoundEnded():
-                self.signal_handler.end_round(event, out)
-            case SymbolsChanged():
-                self._on_symbols(event.symbols)
-            case CandlesClosed():
-                out.records += self.record.score(event.symbol, event.candles, event.now)
-            case AuditionReceived():
-                out.records += self.record.take_audition(event.audition, event.now)
             case ExecutionUpdate():
                 self._on_update(event, out)
             case VenueStateReceived():
                 self._on_venue_state(event, out)
-            case SearchCompleted():
-                self._orphan_closer.on_search_completed(event, out)
             case PollDue():
                 self.managers[event.symbol].request_state(event.now, out)
             case PriceUpdate():
                 self._on_price(event, out)
+            case CandlesClosed():
+                out.records += self.record.score(event.symbol, event.candles, event.now)
+            case RoundEnded():
+                self.signal_handler.end_round(event, out)
+            case SymbolsChanged():
+                self._on_symbols(event.symbols)
+            case AuditionReceived():
+                out.records += self.record.take_audition(event.audition, event.now)
+            case SearchCompleted():
+                self._orphan_closer.on_search_completed(event, out)
             case Timer():
                 self._on_timer(event.now, out)
             case CycleFailed():

@@ -44,6 +44,8 @@ class Halts:
             out.notify("entries.halted", level, rule=halt.rule, why=halt.why, cure=halt.cure)
 
     def check_breakers(self, positions: Iterable[Trade], now: Millis, out: StepResult) -> None:
+        if not self._risk.breakers:
+            return
         equity = self._account.equity(positions)
         for halt in tripped(self._account, equity, now, self._risk):
             self.impose(halt, out)

@@ -31,12 +31,8 @@ class Reservations:
 
     def reserved(self, symbol: str, positions: Iterable[Trade]) -> Decimal:
         """Returns the notional, with its fee, to take off this symbol's buying power."""
-        allowed_for = self._allowed_for.get(symbol, ())
-        return sum(
-            (
-                committed(trade) * trade.plan.limit * (1 + trade.instrument.taker_fee)
-                for trade in positions
-                if trade.id not in allowed_for
-            ),
-            ZERO,
-        )
+        allowed_for, reserved = self._allowed_for.get(symbol, ()), ZERO
+        for trade in positions:
+            if trade.id not in allowed_for:
+                reserved += committed(trade) * trade.plan.limit * (1 + trade.instrument.taker_fee)
+        return reserved

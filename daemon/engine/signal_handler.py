@@ -136,7 +136,8 @@ class SignalHandler:
     def record(self, decision: Decision, out: StepResult) -> None:
         account = self._account
         if decision.rule:
-            account.refusals[decision.rule] = account.refusals.get(decision.rule, 0) + 1
+            for refusals in (account.refusals, account.totals_of(decision.analyst).refusals):
+                refusals[decision.rule] = refusals.get(decision.rule, 0) + 1
         elif decision.outcome is Outcome.ERROR:
             account.errors += 1
         out.records.append(decision)
@@ -192,7 +193,7 @@ class SignalHandler:
     def _run_gate(self, proposal: Proposal) -> GateResult:
         symbol, positions = proposal.instrument.symbol, self.positions()
         buying_power = self._managers[symbol].buying_power
-        if positions:
+        if positions and self._managers[symbol].trade is None:
             buying_power = max(buying_power - self.reservations.reserved(symbol, positions), ZERO)
         return self._gate.judge(
             proposal, self._track_record, self._account, positions, buying_power

@@ -42,12 +42,9 @@ VenueRequest: TypeAlias = Place | Cancel | StateQuery | OrderSearch
 
 def detached(request: VenueRequest) -> VenueRequest:
     """Returns the request with copies of its orders, which later steps cannot change."""
-    match request:
-        case Place(orders):
-            return Place(tuple(replace(order) for order in orders))
-        case Cancel(order):
-            return Cancel(replace(order))
-    return request
+    if isinstance(request, Place):
+        return Place(tuple(map(replace, request.orders)))
+    return Cancel(replace(request.order)) if isinstance(request, Cancel) else request
 
 
 class StepResult(Struct):

@@ -63,6 +63,10 @@ class ReplayResult(Struct, frozen=True):
     trust: list[TrustPoint]
     warnings: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        # `asyncio.run` formats its result as it ends, and every trade would take seconds.
+        return f"ReplayResult({self.summary!r})"
+
 
 class Replay:
     """Feeds the daemon's engine from history, through the daemon's own poller and signal intake.
@@ -84,7 +88,7 @@ class Replay:
         self._slippage = settings.costs.slippage
         self._poll_interval = poll_interval(settings)
         self.market = PastMarket(histories, self._slippage)
-        self._ledger = ReplayLedger(store)
+        self._ledger = ReplayLedger(store, settings.risk.trust == "claimed")
         instruments = [history.instrument for history in histories]
         one_currency(
             (instrument.symbol for instrument in instruments),
@@ -169,6 +173,8 @@ class Replay:
             self._due.extendleft(map(due.for_follower, cued))
         await intake.deliver(consultation, analysis, await intake.quote(analysis), self._unanswered)
         opened = feed.poll_at == NEVER and not self._flat(feed)
+        if opened:
+            feed.priced_at = due.now
         if opened or (analysis.verdict and analysis.verdict.action in _ADJUSTMENTS):
             self._plan_poll(feed)
 
@@ -210,7 +216,8 @@ class Replay:
         if feed.priced_at != self.market.now:
             feed.priced_at = self.market.now
             await self._poller.poll(symbol)
-            self._plan_poll(feed)
+            if self._flat(feed) or not self.market.now < feed.poll_at < NEVER:
+                self._plan_poll(feed)  # Otherwise nothing was due, and the plan stands.
 
     async def _poll_until(self, time: Millis) -> None:
         while self._next_poll <= time:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from tribunal.domain.analysis.verdict import AnalystId
-from tribunal.domain.market.instrument import Instrument, OrderSide, Side
+from tribunal.domain.market.instrument import Instrument, Side
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import Millis
 from tribunal.domain.trading.order import Fill, FundingPayment, Order, OrderRole, Status
@@ -97,8 +97,10 @@ class Trade(Struct):
     @property
     def stop_at_venue(self) -> Decimal | None:
         """The tightest stop that the venue has confirmed. `resting_stop` is only the one wanted."""
-        stops = (o for o in self.orders if o.role is OrderRole.STOP and o.status is Status.OPEN)
-        return (max if self.side is Side.LONG else min)((o.price for o in stops), default=None)
+        stops = [
+            o.price for o in self.orders if o.role is OrderRole.STOP and o.status is Status.OPEN
+        ]
+        return (max if self.side is Side.LONG else min)(stops, default=None)
 
     @property
     def closing(self) -> bool:
@@ -110,7 +112,10 @@ class Trade(Struct):
         """Coins held. Once the trade is closed, this is the dust that could not be sold."""
         if not self.fills:
             return ZERO
-        return self.side.sign * sum((fill.coins for fill in self.fills), self.carried)
+        coins = self.carried
+        for fill in self.fills:
+            coins += fill.coins
+        return self.plan.side.sign * coins
 
     @property
     def dust_value(self) -> Decimal:
@@ -118,17 +123,19 @@ class Trade(Struct):
 
     @property
     def entered(self) -> Decimal:
-        return sum(
-            (fill.quantity for fill in self.fills if fill.side is self.side.entry_side), ZERO
-        )
+        sign, quantity = self.plan.side.sign, ZERO
+        for fill in self.fills:
+            if fill.side.sign == sign:
+                quantity += fill.quantity
+        return quantity
 
     @property
     def entry_price(self) -> Decimal | None:
-        return self._mean_price(self.side.entry_side)
+        return self._mean_price(self.plan.side.sign)
 
     @property
     def exit_price(self) -> Decimal | None:
-        return self._mean_price(self.side.exit_side)
+        return self._mean_price(-self.plan.side.sign)
 
     @property
     def fees(self) -> Decimal:
@@ -136,17 +143,19 @@ class Trade(Struct):
 
     @property
     def funding(self) -> Decimal:
-        return sum((payment.amount for payment in self.payments), ZERO)
+        return sum([payment.amount for payment in self.payments], ZERO) if self.payments else ZERO
 
     @property
     def net_pnl(self) -> Decimal:
         """Profit after fees and funding. An open position counts at its mark, dust at its value."""
         if not self.fills:
             return -self.funding
-        cost = sum((f.coins * f.price for f in self.fills), self.carried * self.carried_price)
+        held, cost, fees = self.carried, self.carried * self.carried_price, ZERO
+        for fill in self.fills:
+            coins = fill.coins
+            held, cost, fees = held + coins, cost + coins * fill.price, fees + fill.fee
         price = self.mark if self.closed_at is None else self.dust_price
-        held = self.side.sign * self.size * price if price else ZERO
-        return held - cost - self.fees - self.funding
+        return (held * price if price else ZERO) - cost - fees - self.funding
 
     @property
     def risk(self) -> Decimal:
@@ -168,7 +177,10 @@ class Trade(Struct):
         self.stop = nearer(self.stop, stop or self.stop, self.resting_stop)
         return before != (self.stop, self.resting_stop)
 
-    def _mean_price(self, side: OrderSide) -> Decimal | None:
-        fills = [fill for fill in self.fills if fill.side is side]
-        quantity = sum((fill.quantity for fill in fills), ZERO)
-        return sum((f.quantity * f.price for f in fills), ZERO) / quantity if quantity else None
+    def _mean_price(self, sign: int) -> Decimal | None:
+        """The mean price of the buys (1) or the sells (-1)."""
+        quantity = paid = ZERO
+        for fill in self.fills:
+            if fill.side.sign == sign:
+                quantity, paid = quantity + fill.quantity, paid + fill.quantity * fill.price
+        return paid / quantity if quantity else None

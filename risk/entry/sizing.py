@@ -47,7 +47,8 @@ class Cap(Struct, frozen=True):
     @property
     def room(self) -> float:
         """Return the largest quantity that fits."""
-        return max(0.0, (self.limit - self.used) / self.per_coin)
+        room = (self.limit - self.used) / self.per_coin
+        return room if room > 0.0 else 0.0
 
     def check(self, quantity: float) -> Check:
         room = self.room
@@ -73,11 +74,11 @@ def sizing_inputs(
     loss = sign * (worst - context.resting_stop) + fees + ev.slippage + ev.funding
     open_pnl, notional, open_risk, side_risk, at_stops = ZERO, 0.0, 0.0, 0.0, 0.0
     for trade in context.positions:
-        coins = float(committed(trade))
-        risk = coins * _loss_per_coin(trade, fee_rate, slippage)
+        coins, stop = float(committed(trade)), float(trade.resting_stop)
+        risk = coins * _loss_per_coin(trade, stop, fee_rate, slippage)
         open_pnl += trade.net_pnl
         notional += coins * float(trade.mark)
-        at_stops += coins * float(trade.resting_stop)
+        at_stops += coins * stop
         open_risk += risk
         side_risk += risk if trade.side is side else 0.0
     # Open losses reduce equity. Open gains count only once they are realised.
@@ -124,17 +125,28 @@ def min_size(context: RuleContext, inputs: SizingInputs, quantity: Decimal, tigh
 
 def entering(trade: Trade) -> bool:
     """Return whether the entry order may still fill."""
-    return any(order.role is OrderRole.ENTRY and order.working for order in trade.orders)
+    return _reported(trade) is None
 
 
 def committed(trade: Trade) -> Decimal:
     """Return the coins held, even if their fills are late. A working entry counts in full."""
-    if entering(trade) or not trade.fills:
+    if (reported := _reported(trade)) is None or not trade.fills:
         return trade.plan.quantity
-    reported = sum((o.filled for o in trade.orders if o.role is OrderRole.ENTRY), ZERO)
-    return trade.size + max(reported - trade.entered, ZERO)
+    late = reported - trade.entered
+    return trade.size + late if late > ZERO else trade.size
 
 
-def _loss_per_coin(trade: Trade, fee_rate: float, slippage: float) -> float:
-    entry, stop = float(trade.entry_price or trade.plan.limit), float(trade.resting_stop)
+def _reported(trade: Trade) -> Decimal | None:
+    """Return the coins that the entry is reported to have filled, or None while it may fill."""
+    entry, filled = OrderRole.ENTRY, ZERO
+    for order in trade.orders:
+        if order.role is entry:
+            if order.working:
+                return None
+            filled += order.filled
+    return filled
+
+
+def _loss_per_coin(trade: Trade, stop: float, fee_rate: float, slippage: float) -> float:
+    entry = float(trade.entry_price or trade.plan.limit)
     return max(0.0, trade.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop)

@@ -145,8 +145,9 @@ class TrackRecord:
         """Queue a forecast for scoring. Return False if it repeats one."""
         queue = self._queues[forecast.symbol, forecast.analyst.timeframe]
         close, name = forecast.candle_close, forecast.analyst.label
-        if any(other.candle_close == close and other.analyst.label == name for other in queue):
-            return False
+        for other in queue:
+            if other.candle_close == close and other.analyst.label == name:
+                return False
         insort(queue, forecast, key=attrgetter("expires_at"))
         return True
 

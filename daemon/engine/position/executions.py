@@ -43,7 +43,11 @@ def working_orders(trade: Trade, role: OrderRole) -> list[Order]:
 
 def booked_quantity(trade: Trade, order: Order) -> Decimal:
     """Returns how much of an order is covered by the fills on the books."""
-    return sum((f.quantity for f in trade.fills if f.venue_order_id == order.venue_id), ZERO)
+    booked = ZERO
+    for fill in trade.fills:
+        if fill.venue_order_id == order.venue_id:
+            booked += fill.quantity
+    return booked
 
 
 def unbooked(trade: Trade, order: Order) -> Decimal:
@@ -70,9 +74,9 @@ def held_size(trade: Trade) -> Decimal:
 
 def apply_report(trade: Trade, update: ExecutionReport, now: Millis, out: StepResult) -> bool:
     """Updates the trade's orders, fills and funding. Returns whether anything changed."""
-    changed = False
+    changed, prefix = False, client_id_prefix(trade.id)
     for report in update.reports:
-        if report.id.startswith(client_id_prefix(trade.id)):
+        if report.id.startswith(prefix):
             changed |= _apply_order_report(trade, report, now, out)
     if update.fills:
         known = {fill.id for fill in (*trade.fills, *trade.foreign_fills)}
@@ -103,7 +107,8 @@ def add_part(fills: list[Fill], part: Fill) -> None:
     for index, fill in enumerate(fills):
         if fill.id == part.id:
             quantity, fee = fill.quantity + part.quantity, fill.fee + part.fee
-            fills[index] = replace(fill, quantity=quantity, fee=fee)
+            paid = fill.fee_paid + part.fee_paid
+            fills[index] = replace(fill, quantity=quantity, fee=fee, fee_paid=paid)
             return
     fills.append(part)
 
@@ -133,10 +138,12 @@ def _book_own_fills(trade: Trade, out: StepResult) -> None:
 
 
 def _apply_order_report(trade: Trade, report: OrderReport, now: Millis, out: StepResult) -> bool:
-    order = next((order for order in trade.orders if order.id == report.id), None)
-    journalled = order is not None
-    if order is None:
-        order = _unjournalled_order(trade, report, now)
+    for order in trade.orders:
+        if order.id == report.id:
+            journalled = True
+            break
+    else:
+        order, journalled = _unjournalled_order(trade, report, now), False
         trade.orders.append(order)
     before = (order.status, order.filled, order.venue_id, order.quantity, order.price)
     if order.reason == ABSENT and report.status not in (Status.REJECTED, Status.UNKNOWN):

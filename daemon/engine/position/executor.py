@@ -66,6 +66,9 @@ class Executor:
         for entry in working_orders(trade, OrderRole.ENTRY):
             if waited(entry.sent_at, self._now, _ENTRY_LIFETIME):
                 self._cancel([entry])
+        if size and not trade.instrument.spot and not shared_with_owner(trade):
+            self._converge_perpetual(size)
+            return
         stops, targets = (
             working_orders(trade, OrderRole.STOP),
             working_orders(trade, OrderRole.TARGET),
@@ -74,24 +77,25 @@ class Executor:
             self._cancel(stops + targets)
         elif trade.instrument.spot:
             self._converge_spot(size, stops, targets)
-        elif shared_with_owner(trade):
-            self._converge_shared(size, stops, targets, read_failed)
         else:
-            self._converge_perpetual(size)
+            self._converge_shared(size, stops, targets, read_failed)
 
     def _converge_perpetual(self, size: Decimal) -> None:
         """Keeps the stop until the position is closed. A spare reduce-only order is harmless."""
         trade = self._trade
-        awaited = any(
-            trade.target_size
-            or order.status is not Status.UNKNOWN
-            or not waited(order.sent_at, self._now, _WAIT_FOR_LOST_EXIT)
-            for order in working_orders(trade, OrderRole.EXIT)
-        )
-        if not awaited and (quantity := self._exit_due(size)):
+        if (quantity := self._exit_due(size)) and not self._awaits_exit():
             self._place(self._new_order(OrderRole.EXIT, quantity, trade.mark))
         elif self._keep_resting(OrderRole.STOP, size) and self._wants_target(ATTEMPTS):
             self._keep_resting(OrderRole.TARGET, size)
+
+    def _awaits_exit(self) -> bool:
+        """Whether an exit is under way. One that closes all is not awaited long once it is lost."""
+        return any(
+            self._trade.target_size
+            or order.status is not Status.UNKNOWN
+            or not waited(order.sent_at, self._now, _WAIT_FOR_LOST_EXIT)
+            for order in working_orders(self._trade, OrderRole.EXIT)
+        )
 
     def _converge_shared(
         self, size: Decimal, stops: list[Order], targets: list[Order], read_failed: bool
@@ -188,9 +192,10 @@ class Executor:
 
     def _exit_due(self, size: Decimal) -> Decimal | None:
         """Returns the quantity to exit now, or None if there is none or a retry must wait."""
-        quantity = exit_quantity(self._trade, size)
+        if not (quantity := exit_quantity(self._trade, size)):
+            return None
         exits = (order for order in self._trade.orders if order.role is OrderRole.EXIT)
-        return quantity if quantity and retry_due(exits, self._now, urgent=False) else None
+        return quantity if retry_due(exits, self._now, urgent=False) else None
 
     def _wants_target(self, attempts: int) -> bool:
         trade = self._trade

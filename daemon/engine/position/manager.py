@@ -107,7 +107,10 @@ class PositionManager:
 
     def find_trade(self, trade_id: str | None) -> Trade | None:
         """Returns the open trade or the last closed one, whichever has this id."""
-        return next((t for t in (self.trade, self.last_trade) if t and t.id == trade_id), None)
+        for trade in (self.trade, self.last_trade):
+            if trade and trade.id == trade_id:
+                return trade
+        return None
 
     def note_recovered(self, trade: Trade) -> None:
         """Takes a closed trade that the database had lost as the last trade, if it is later.
@@ -325,7 +328,7 @@ class PositionManager:
             executor.converge(size, read_failed=not self.reconciled)
         self._protection.track_unprotected_time(trade, size, now, out)
         requests = out.requests[sent:]
-        if any(isinstance(request, Place) for request in requests):
+        if Place in map(type, requests):
             self._record_change(trade, out)
         elif requests or before != (trade.target_size, trade.unprotected_since):
             out.records.append(trade)

@@ -14,7 +14,7 @@ _BAND_MARGIN = Decimal("0.02")
 
 def shared_with_owner(trade: Trade) -> bool:
     """Whether the owner has added to a perpetual, so that reduce-only no longer bounds us."""
-    return any(
+    return bool(trade.foreign_fills) and any(
         f.side is trade.side.entry_side and f.time >= trade.opened_at for f in trade.foreign_fills
     )
 
