@@ -66,7 +66,7 @@ class ModelClient:
         self.hosted = bool(PROVIDERS[self._kind].hosts)
         self.name = str(endpoint.name)
         self.manner = f"{endpoint.temperature} {endpoint.reasoning_effort}"
-        self.patient = endpoint.patient
+        self.patient, self._flex = bool(endpoint.patient), endpoint.flex
         self.max_output_tokens = output_limit(endpoint, self._model)
         request_settings(endpoint, self._kind)  # A setting that cannot work stops the start.
         self.price(1, 1)  # The first use loads a table, which a cycle should not wait for.
@@ -92,7 +92,7 @@ class ModelClient:
         return reply
 
     async def ask(self, request: ChatRequest) -> ChatReply:
-        reply = await self._ask(request, self._kind, self._model, self.lacks)
+        reply = await self._ask_cheapest(request)
         if self._cache:
             self._cache.put(self._cache_key(request), reply)
         return reply
@@ -111,17 +111,36 @@ class ModelClient:
                 day = msgspec.json.decode(answer.content, type=_Listing).shutdown_date or day
         return Shutdown(day, listed.replacement if listed else None) if day else None
 
+    async def _ask_cheapest(self, request: ChatRequest) -> ChatReply:
+        """Ask at the usual price if the flex tier refuses. One that is only full is kept."""
+        full = False
+        if self._flex:
+            try:
+                return await self._ask(request, self._kind, self._model, self.lacks, flex=True)
+            except ModelFailed as failure:
+                if failure.billable:
+                    raise
+                full = failure.transient
+        reply = await self._ask(request, self._kind, self._model, self.lacks, flex=False)
+        if self._flex and not full:
+            log.warning("model.feature_dropped", model=self.name, feature="flex tier")
+            self._flex = False
+        return reply
+
     async def _ask(
         self,
         request: ChatRequest,
         kind: ProviderName | None,
         model: Model,
         lacked: frozenset[Feature],
+        flex: bool,
     ) -> ChatReply:
         """Ask, and ask again without what the server refuses. The way that works is kept."""
         parameters = messages.parameters(request, model, lacked, self._local)
         settings = request_settings(self._endpoint, kind)
         settings["max_tokens"] = self.max_output_tokens
+        if flex:
+            settings["service_tier"] = "flex"
         if parameters.function_tools and not request.may_call:
             settings["tool_choice"] = "none"
         history = messages.messages(request, lacked)
@@ -141,10 +160,10 @@ class ModelClient:
                 raise ModelFailed(cut, billable=True)
             return reply
         if (feature := failures.refused_feature(got)) and feature not in lacked:
-            return await self._ask(request, kind, model, lacked | {feature})
+            return await self._ask(request, kind, model, lacked | {feature}, flex)
         if got.status in (404, 405) and self._may_be_a_gateway(kind):
             plain = connect(self._endpoint, None, self._key, self._http)
-            return await self._ask(request, None, plain, lacked)
+            return await self._ask(request, None, plain, lacked, flex)
         raise failure
 
     def _may_be_a_gateway(self, kind: ProviderName | None) -> bool:
@@ -165,7 +184,7 @@ class ModelClient:
         answered_by = failures.quote(got.model, self._secrets)
         return ChatReply(
             "".join(part.content for part in response.parts if isinstance(part, TextPart)),
-            self._usage(response.usage, got.bill or Bill(), answered_by),
+            self._usage(response.usage, got.bill or Bill(), answered_by, got.flex),
             calls,
             self._fault(response),
             messages.echo(response) if calls else {},
@@ -186,7 +205,9 @@ class ModelClient:
             )
         return ""
 
-    def _usage(self, counted: RequestUsage, bill: Bill, answered_by: str) -> Usage | None:
+    def _usage(
+        self, counted: RequestUsage, bill: Bill, answered_by: str, flex: bool
+    ) -> Usage | None:
         read = max(counted.input_tokens, 0)
         if not (read or bill.dollars):
             return None
@@ -194,8 +215,8 @@ class ModelClient:
         written = max(counted.output_tokens, (bill.total_tokens or 0) - read, 0)
         cached = min(max(counted.cache_read_tokens, 0), read)
         stored = min(max(counted.cache_write_tokens, 0), read - cached)
-        cost = bill.dollars or price(self._endpoint, read, written, cached, stored, answered_by)
-        return Usage(read, cached, written, cost or ZERO)
+        listed = price(self._endpoint, read, written, cached, stored, answered_by, flex)
+        return Usage(read, cached, written, bill.dollars or listed or ZERO)
 
 
 def _key(endpoint: Endpoint) -> str:

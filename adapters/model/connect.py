@@ -103,7 +103,6 @@ def request_settings(endpoint: Endpoint, kind: ProviderName | None) -> ModelSett
     match kind:
         case "openai" | "azure":
             settings["openai_store"] = False
-            settings["service_tier"] = "flex" if endpoint.patient and kind == "openai" else None
         case "anthropic":
             if effort not in (None, "none", *get_args(ThinkingEffort)):
                 levels = ", ".join(get_args(ThinkingEffort))

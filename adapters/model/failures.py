@@ -17,6 +17,9 @@ CONTEXT_CURE = (
     "or lower model.max_output_tokens."
 )
 
+_BUSY = (429, 503, 529)
+"""The statuses of a rate limit, or of a provider that has no capacity just now."""
+
 _KEY_CURE = "Check model.api_key."
 _CREDIT_CURE = "Add credit to the account."
 _ADDRESS_CURE = "Check model.name, and model.base_url, which usually ends in /v1."
@@ -34,7 +37,6 @@ _WORD_CURES = {
     "context (length|size|window)": CONTEXT_CURE,
     "max_(completion_|output_)?tokens": "Check model.provider and model.max_output_tokens.",
     "requested parameters": "Remove model.temperature and reasoning_effort, or change model.name.",
-    "service_tier": "Remove model.patient.",
     "deprecated|decommissioned|retired|no longer": "Set model.name to a model that is served.",
     "image": "Choose a vision model, or set debate.chart = false.",
     "tool": "Choose a model with tools, or set debate.tool_calls = 0.",
@@ -91,6 +93,7 @@ def _refusal(error: Exception, got: Receipt, said: str) -> ModelFailed:
         transient=transient,
         billable=got.bill is not None,
         retry_after=error.retry_after if isinstance(error, errors.ModelAPIError) else None,
+        busy=status in _BUSY,
         key_refused=spent or cure in (_KEY_CURE, _CREDIT_CURE),
     )
 

@@ -51,17 +51,22 @@ class _Envelope(Struct):
     usage: Bill | None = None
     error: Any = None
     model: str | None = None
+    service_tier: Any = None
     system_fingerprint: Any = None
     choices: list[dict[str, Any]] | None = None
 
 
 class Receipt(Struct):
-    """What came back for one request. `status` is 0 until a response arrives."""
+    """What came back for one request. `status` is 0 until a response arrives.
+
+    `flex` is whether the server says that its flex tier answered.
+    """
 
     status: int = 0
     error: object = None
     bill: Bill | None = None
     model: str = ""
+    flex: bool = False
     from_ollama: bool = False
     failure: ModelFailed | None = None
 
@@ -125,6 +130,7 @@ def _note(kept: Receipt, response: httpx2.Response, body: bytes) -> bytes:
     fields = msgspec.json.decode(body, type=dict[str, Any])
     envelope = msgspec.convert(fields, _Envelope)
     kept.bill, kept.model = envelope.usage, envelope.model or ""
+    kept.flex = "flex" in (envelope.service_tier, response.headers.get("x-gemini-service-tier"))
     kept.from_ollama = envelope.system_fingerprint == "fp_ollama"
     # OpenRouter and LM Studio send some errors with HTTP 200.
     if error := envelope.error or (envelope.choices or [{}])[0].get("error"):

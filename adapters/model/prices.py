@@ -9,6 +9,8 @@ from tribunal.adapters.model.providers import PROVIDERS
 from tribunal.adapters.model.settings import Endpoint
 
 _MILLION = 1_000_000
+_FLEX_SHARE = Decimal("0.5")
+"""OpenAI, Azure and Google all state this. The table knows it for only some of their models."""
 
 
 def price(
@@ -18,11 +20,13 @@ def price(
     cached: int = 0,
     stored: int = 0,
     answered_by: str = "",
+    flex: bool = False,
 ) -> Decimal | None:
     """Return the dollars, or None where the price is unknown.
 
     `cached` and `stored` are the parts of `read` that came from, and went to, a prompt cache.
     The model that answered is priced before the one that was asked for, which may be an alias.
+    The `flex` tier halves the table's price, and not the user's own, which may be that tier's.
     """
     if endpoint.input_price is not None and endpoint.output_price is not None:
         return (read * endpoint.input_price + written * endpoint.output_price) / _MILLION
@@ -32,13 +36,13 @@ def price(
         cache_read_tokens=cached,
         cache_write_tokens=stored,
     )
-    catalogue = PROVIDERS[endpoint.kind].catalogue
+    catalogue, share = PROVIDERS[endpoint.kind].catalogue, _FLEX_SHARE if flex else 1
     for name in filter(None, (answered_by, endpoint.name)):
         model = name.removeprefix("models/")
         with suppress(LookupError):
             if catalogue:
-                return genai_prices.calc_price(usage, model, provider_id=catalogue).total_price
-            return genai_prices.calc_price(
-                usage, model, provider_api_url=endpoint.address
-            ).total_price
+                found = genai_prices.calc_price(usage, model, provider_id=catalogue)
+            else:
+                found = genai_prices.calc_price(usage, model, provider_api_url=endpoint.address)
+            return share * found.total_price
     return None

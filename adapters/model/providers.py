@@ -26,13 +26,14 @@ class Provider(Struct, frozen=True):
     """A provider's usual address.
 
     A hosted service also has a pattern for its `hosts`, the variable that holds its key, and a
-    `catalogue`, which is its name in the price table.
+    `catalogue`, which is its name in the price table. With `flex`, it has a tier at half price.
     """
 
     base_url: str = ""
     hosts: str = ""
     key_variable: str = ""
     catalogue: str = ""
+    flex: bool = False
 
     @property
     def local(self) -> bool:
@@ -42,7 +43,11 @@ class Provider(Struct, frozen=True):
 
 PROVIDERS: dict[ProviderName | None, Provider] = {
     "openai": Provider(
-        "https://api.openai.com/v1", r"(\w+\.)?api\.openai\.com", "OPENAI_API_KEY", "openai"
+        "https://api.openai.com/v1",
+        r"(\w+\.)?api\.openai\.com",
+        "OPENAI_API_KEY",
+        "openai",
+        flex=True,
     ),
     "anthropic": Provider(
         "https://api.anthropic.com/v1", r"api\.anthropic\.com", "ANTHROPIC_API_KEY", "anthropic"
@@ -52,9 +57,14 @@ PROVIDERS: dict[ProviderName | None, Provider] = {
         r"generativelanguage\.googleapis\.com",
         "GEMINI_API_KEY",
         "google",
+        flex=True,
     ),
     "openrouter": Provider(
-        "https://openrouter.ai/api/v1", r"openrouter\.ai", "OPENROUTER_API_KEY", "openrouter"
+        "https://openrouter.ai/api/v1",
+        r"openrouter\.ai",
+        "OPENROUTER_API_KEY",
+        "openrouter",
+        flex=True,
     ),
     "deepseek": Provider(
         "https://api.deepseek.com", r"api\.deepseek\.com", "DEEPSEEK_API_KEY", "deepseek"
@@ -70,6 +80,7 @@ PROVIDERS: dict[ProviderName | None, Provider] = {
         r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
         "AZURE_OPENAI_API_KEY",
         "azure",
+        flex=True,
     ),
     "vllm": Provider("http://localhost:8000/v1"),
     "ollama": Provider("http://localhost:11434/v1"),

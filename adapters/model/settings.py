@@ -42,8 +42,8 @@ class Endpoint(Section):
     max_output_tokens: int | None = Field(None, ge=64, le=200_000)
     """The most that one call may write. Else 25,000 for a hosted reasoning model, or 8,000."""
 
-    patient: bool = False
-    """Use OpenAI's cheaper, slower flex tier, and wait up to 15 minutes when told to."""
+    patient: bool | None = None
+    """Use the provider's cheaper, slower tier, and wait out rate limits. Else only in auditions."""
 
     input_price: Decimal | None = Field(None, ge=0)
     """Dollars for a million input tokens. Most hosted models' prices are known already."""
@@ -66,6 +66,11 @@ class Endpoint(Section):
     def kind(self) -> ProviderName | None:
         """The provider, as set or inferred. None is any other OpenAI-compatible server."""
         return self.provider or (provider_at(self.base_url) if self.base_url else "openai")
+
+    @property
+    def flex(self) -> bool:
+        """Whether the provider's flex tier is asked for."""
+        return bool(self.patient) and PROVIDERS[self.kind].flex
 
     @property
     def address(self) -> str:

@@ -1,6 +1,7 @@
 """Brings the paper account's record up to date with the auditions, with or without a daemon."""
 
 import asyncio
+from contextlib import suppress
 
 from tribunal.adapters.clock import wall_clock
 from tribunal.adapters.store.engines import InUse
@@ -8,7 +9,9 @@ from tribunal.daemon.operations.auditions import POLL_SECONDS, AuditionFolder
 from tribunal.daemon.settings.root import Settings
 from tribunal.daemon.startup.restore import open_state
 from tribunal.daemon.state import keeping_owner, read_store
-from tribunal.domain.errors import Unavailable
+from tribunal.domain.errors import TribunalError, Unavailable
+from tribunal.domain.trading.account import Mode
+from tribunal.risk.record.history import one_for_each_name
 from tribunal.risk.record.state import TRUST, TrustState
 from tribunal.risk.record.track import TrackRecord
 
@@ -17,7 +20,7 @@ _LOOKS = 40
 
 async def updated_record(settings: Settings) -> TrackRecord:
     """Return the record once its store holds every audition. A running daemon does the saving."""
-    auditions = AuditionFolder(settings).read_changed()
+    auditions, settings = AuditionFolder(settings).read_changed(), _of_paper(settings)
     for _ in range(_LOOKS):
         try:
             with keeping_owner(settings, "paper"), open_state(settings, "paper") as state:
@@ -27,7 +30,7 @@ async def updated_record(settings: Settings) -> TrackRecord:
                 state.store.commit([r for one in auditions for r in record.take_audition(one, now)])
                 return record
         except InUse:
-            record = stored_record(settings)
+            record = TrackRecord(settings.risk, stored_states(settings, "paper"))
             if all(map(record.has_taken, auditions)):
                 return record
         await asyncio.sleep(POLL_SECONDS / 4)
@@ -37,6 +40,30 @@ async def updated_record(settings: Settings) -> TrackRecord:
     )
 
 
-def stored_record(settings: Settings) -> TrackRecord:
-    with read_store(settings, "paper", history=False) as store:
-        return TrackRecord(settings.risk, store.documents(TRUST, TrustState).values())
+def count_tries(settings: Settings) -> int:
+    """Return the tries that a live account would count, which include paper's.
+
+    An audition stops at its bar, so a lower one would leave live trading short of proof.
+    """
+    states = stored_states(_of_paper(settings), "paper") + stored_states(settings, "live")
+    record = TrackRecord(settings.risk, one_for_each_name(states))
+    for audition in AuditionFolder(settings).read_changed():
+        record.take_audition(audition, wall_clock())
+    return record.tries
+
+
+def stored_states(settings: Settings, mode: Mode) -> list[TrustState]:
+    """Return the account's records, or none if it has no store that can be read."""
+    with suppress(TribunalError), read_store(settings, mode, history=False) as store:
+        return list(store.documents(TRUST, TrustState).values())
+    return []
+
+
+def _of_paper(settings: Settings) -> Settings:
+    """A `store.url` without {mode} holds one account. Unless that is paper, it is left for live."""
+    url = settings.store.url
+    if url is None or "{mode}" in url.get_secret_value():
+        return settings
+    with suppress(TribunalError), read_store(settings, "paper", history=False):
+        return settings
+    return settings.model_copy(update={"store": settings.store.model_copy(update={"url": None})})

@@ -1,5 +1,6 @@
 """Words an audition: what it will cost beforehand, and what it found."""
 
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from math import ceil
 
@@ -10,6 +11,7 @@ from tribunal.daemon.audition.run import MOST_AT_ONCE, Outcome
 from tribunal.daemon.reports.wording import count, money
 from tribunal.domain.analysis.forecast import Finding, RecordSummary
 from tribunal.domain.time import DAY, HOUR, iso
+from tribunal.risk.record.audition import Audition
 
 _SECONDS_A_DEBATE = 30
 
@@ -35,6 +37,18 @@ class AuditionStanding(Struct, frozen=True):
     record: RecordSummary
 
 
+def answered_before(plans: Sequence[Plan], earlier: Sequence[Audition]) -> Iterator[str]:
+    """Warn of each changed analyst that would be paid to answer days that are on its record."""
+    for plan in plans:
+        name, first = plan.analyst.label, plan.moments[0].time
+        others = (one for one in earlier if one.analyst.label == name and one != plan.resumes)
+        if any(result.end > first for one in others for result in one.results):
+            yield (
+                f"{name} has answered some of these days in another audition, and the first "
+                "answer stands. To try a changed analyst on them, give it a new name."
+            )
+
+
 def describe_plan(plan: Plan, tries: int) -> str:
     coins, decisions = len(plan.trial.histories), len(plan.moments)
     said = (
@@ -43,15 +57,23 @@ def describe_plan(plan: Plan, tries: int) -> str:
     )
     if plan.each.tokens:
         price = f"${money(plan.cost)}, and it stops at ${money(plan.limit)}"
+        if plan.token_limit:
+            price = f"at an unknown price, and it stops after {plan.token_limit:,}"
         sharing = plan.decisions_a_call
         at_once = min(MOST_AT_ONCE, max(coins * plan.stride // plan.every // sharing, 1))
         minutes = ceil(decisions / sharing / at_once * _SECONDS_A_DEBATE / 60)
         said += (
-            f" About {plan.each.tokens * decisions:,} tokens, "
-            f"{'at an unknown price' if plan.each.cost is None else price}. About "
+            f" About {plan.each.tokens * decisions:,} tokens, {price}. About "
             f"{count(minutes, 'minute')}, if an answer "
             f"takes {_SECONDS_A_DEBATE} s and the provider allows {at_once} at once."
         )
+    if plan.settings.model.flex:
+        said += (
+            " It asks for the provider's flex tier, at half that price, where an answer can take "
+            "minutes; model.patient = false turns that off."
+        )
+    if plan.resumes:
+        said += " It resumes an earlier audition: that is no new try, and kept replies are free."
     if (least := plan.detectable(tries)) is None:
         return f"{said} {plan.days:.0f} days of this are too few to prove any edge."
     return (

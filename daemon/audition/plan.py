@@ -1,16 +1,18 @@
 """Decides who is asked about which moments, and what that would cost and could show."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from hashlib import sha256
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tribunal.daemon.analysts import asked_models, screens
+from tribunal.adapters.model.providers import PROVIDERS
+from tribunal.daemon.analysts import screens
 from tribunal.daemon.audition.coins import earliest_shown
 from tribunal.daemon.evaluation.asking import tool_market
 from tribunal.daemon.evaluation.trials import Brackets, Moment
@@ -22,6 +24,7 @@ from tribunal.domain.addresses import is_loopback
 from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.errors import BadInput
 from tribunal.domain.time import DAY, Millis, duration, origin
+from tribunal.risk.record.audition import Audition, source_of
 from tribunal.risk.record.power import Detectable, smallest_edge
 from tribunal.strategies.debate.debate import Estimate
 from tribunal.strategies.debate.memory import Memory
@@ -32,6 +35,9 @@ _LEAST_LIMIT = Decimal(1)
 _OVERRUN = 2
 """With no budget given, spending stops at this many times the estimate."""
 
+_PATIENT_DEADLINE_SECONDS = 3600
+"""A cheaper tier may take 15 minutes over each call."""
+
 
 class Candidate(NamedTuple):
     """An analyst that can audition, and the first moment that it cannot have known."""
@@ -41,7 +47,10 @@ class Candidate(NamedTuple):
 
 
 class Plan(Struct, frozen=True, dict=True):
-    """One analyst's audition. `each` is one decision's cost, and `limit` the most it may spend."""
+    """One analyst's audition. `each` is one decision's cost, and `limit` the most it may spend.
+
+    `setup` is a digest of what is asked, and `resumes` an earlier audition that asked the same.
+    """
 
     analyst: AnalystId
     settings: Settings
@@ -49,7 +58,9 @@ class Plan(Struct, frozen=True, dict=True):
     moments: list[Moment]
     every: Millis
     each: Estimate
-    limit: Decimal
+    setup: str
+    resumes: Audition | None
+    limit: Decimal = Decimal(0)
 
     @property
     def horizon(self) -> Millis:
@@ -58,6 +69,14 @@ class Plan(Struct, frozen=True, dict=True):
     @property
     def cost(self) -> Decimal:
         return (self.each.cost or Decimal(0)) * len(self.moments)
+
+    @property
+    def token_limit(self) -> int | None:
+        """What bounds a run with no known price. A server on this machine may be a paid gateway."""
+        if self.each.cost is not None:
+            return None
+        estimate = self.each.tokens * len(self.moments)
+        return max(_OVERRUN * estimate, self.settings.debate.daily_tokens)
 
     @property
     def days(self) -> float:
@@ -104,24 +123,36 @@ def candidates_of(
         elif (start := ((max(days) - date(1970, 1, 1)).days + 1) * DAY) >= now:
             unfit.append(f"{name} has no history yet: no day has passed since {max(days)}.")
         else:
-            alone = own.model.model_copy(update={"fallbacks": ()})
-            fit.append(Candidate(own.model_copy(update={"model": alone}), start))
+            fit.append(Candidate(_patient_and_alone(own), start))
     if not fit:
         raise BadInput("\n".join(unfit) or "No analyst can audition. Name a model or a plugin.")
     return fit, unfit
 
 
+def _patient_and_alone(settings: Settings) -> Settings:
+    """Nobody waits for an answer about the past, and a fallback's is not this model's."""
+    patient, debate = settings.model.patient is not False, settings.debate
+    model = settings.model.model_copy(update={"fallbacks": (), "patient": patient})
+    if model.flex and "deadline_seconds" not in debate.model_fields_set:
+        debate = debate.model_copy(update={"deadline_seconds": _PATIENT_DEADLINE_SECONDS})
+    return settings.model_copy(update={"model": model, "debate": debate})
+
+
 async def make_plans(
     candidates: Sequence[Candidate],
     histories: Sequence[SymbolHistory],
+    earlier: Sequence[Audition],
+    source: str,
     budget: Decimal | None,
     now: Millis,
 ) -> list[Plan]:
     """Plan for all on one grid of moments. A tight budget thins the grid and keeps every coin."""
-    plans = [await _plan(candidate, histories, budget, now) for candidate in candidates]
+    by_setup = {one.setup: one for one in earlier if source_of(one.id) == source}
+    plans = [await _plan(candidate, histories, by_setup, now) for candidate in candidates]
     every, horizon = plans[0].every, plans[0].horizon
     while True:
-        plans = [_on_grid(plan, every) for plan in plans]
+        # One that resumes keeps its pace, or it would pay for days that are settled already.
+        plans = [_on_grid(plan, (plan.resumes and plan.resumes.every) or every) for plan in plans]
         total = sum(plan.cost for plan in plans)
         # Asking less than once a horizon loses as much evidence as it saves money.
         if budget is None or total <= budget or 2 * every > horizon:
@@ -136,7 +167,10 @@ async def make_plans(
 
 
 async def _plan(
-    candidate: Candidate, histories: Sequence[SymbolHistory], budget: Decimal | None, now: Millis
+    candidate: Candidate,
+    histories: Sequence[SymbolHistory],
+    earlier: Mapping[str, Audition],
+    now: Millis,
 ) -> Plan:
     timeframe = histories[0].candles.timeframe
     settings, candle = at_timeframe(candidate.settings, timeframe), duration(timeframe)
@@ -147,15 +181,19 @@ async def _plan(
     trial = Brackets(settings, known, (candidate.start, now), (), _ALL_MOMENTS)
     async with open_backtest_analyst(settings, tool_market(trial), Memory(), True) as handle:
         analyst, each = handle.analyst.id, handle.estimate
-    hosted = asked_models(settings) and not is_loopback(urlsplit(settings.model.address).hostname)
-    if budget is not None and each.cost is None and hosted:
+    model = settings.model
+    here = is_loopback(urlsplit(model.address).hostname) and not PROVIDERS[model.kind].hosts
+    if each.cost is None and not here:
         raise BadInput(
-            f"The price of {analyst.label} is unknown, so --budget cannot be kept. "
-            "Set its model.input_price and model.output_price."
+            f"The price of {analyst.label} is unknown, so its spending cannot be limited. Set its "
+            "model.input_price and model.output_price: both 0 for a server of your own."
         )
     half_a_horizon = max(trial.style.horizon // 2, 1) * candle
     every = settings.market.pace(timeframe) if settings.market.every else half_a_horizon
-    return Plan(analyst, settings, trial, trial.moments, every, each, Decimal(0))
+    asked = analyst.label, str(analyst), candidate.start, every, trial.style.horizon
+    coins = sorted(one.instrument.symbol for one in known)
+    setup = sha256(repr((asked, coins)).encode()).hexdigest()[:16]
+    return Plan(analyst, settings, trial, trial.moments, every, each, setup, earlier.get(setup))
 
 
 def _on_grid(plan: Plan, every: Millis) -> Plan:

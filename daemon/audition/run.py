@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tribunal.adapters.clock import wall_clock
 from tribunal.daemon.analysts import asked_models
-from tribunal.daemon.audition.account import updated_record
+from tribunal.daemon.audition.account import count_tries, updated_record
 from tribunal.daemon.audition.plan import Plan
 from tribunal.daemon.evaluation.asking import Asker, BudgetSpent, tool_market
 from tribunal.daemon.operations.auditions import AuditionFolder
@@ -45,20 +45,25 @@ async def run_auditions(
     """Return each outcome with the account's record of that analyst, once it has joined."""
     folder, began = AuditionFolder(settings), wall_clock()
     auditions = [
-        Audition(f"{began}-{place:02}-{token_hex(4)}", plan.analyst, source=source)
+        plan.resumes or _begin(plan, f"{began}-{place:02}-{token_hex(4)}@{source}", folder)
         for place, plan in enumerate(plans)
     ]
-    for audition in auditions:
-        folder.write(audition)
-    tries = (await updated_record(settings)).tries
+    record, tries, outcomes = await updated_record(settings), count_tries(settings), []
     try:
-        outcomes = [
-            await _run(plan, replace(audition, tries=tries), folder, progress)
-            for plan, audition in zip(plans, auditions, strict=True)
-        ]
+        for plan, audition in zip(plans, auditions, strict=True):
+            # Proof that stands is not put to the higher bar of later tries.
+            stands = audition.tries and record.trust(plan.analyst).proven
+            own = audition if stands else replace(audition, tries=tries)
+            outcomes.append(await _run(plan, own, folder, progress))
     finally:
         record = await updated_record(settings)
     return [(outcome, record.summary(outcome.plan.analyst)) for outcome in outcomes]
+
+
+def _begin(plan: Plan, id: str, folder: AuditionFolder) -> Audition:
+    audition = Audition(id, plan.analyst, setup=plan.setup, every=plan.every)
+    folder.write(audition)
+    return audition
 
 
 async def _run(
@@ -66,7 +71,7 @@ async def _run(
 ) -> Outcome:
     trial, settings, analyst = plan.trial, plan.settings, plan.analyst
     candles = {history.instrument.symbol: history.candles for history in trial.histories}
-    record = AuditionRecord(analyst, candles, audition.tries)
+    record = AuditionRecord(analyst, candles, audition.tries, audition.results)
     summary, path, asked, failed, out_of_budget = record.summary(), [], 0, 0, False
 
     def show(done: int) -> None:
@@ -79,6 +84,8 @@ async def _run(
         for until, group in groupby(plan.moments, plan.stride_end):
             moments = list(group)
             try:
+                if plan.token_limit and handle.spend().tokens >= plan.token_limit:
+                    raise BudgetSpent
                 verdicts = await asker.ask(moments, show)
             except BudgetSpent:
                 out_of_budget = True
@@ -87,7 +94,7 @@ async def _run(
             scored = (call.forecast for call in calls if call and call.forecast)
             record.add((replace(forecast, analyst=analyst) for forecast in scored), until)
             # Evidence is saved before it is shown, so that a bad start cannot be thrown away.
-            folder.write(replace(audition, results=tuple(record.results)))
+            folder.write(replace(audition, results=tuple(record.results.values())))
             summary, asked = record.summary(), asked + len(moments)
             failed += len(moments) - len(calls)
             path.append((until, summary))

@@ -12,7 +12,7 @@ from tribunal.adapters.alerts.heartbeat import beat
 from tribunal.adapters.store.store import Store
 from tribunal.adapters.threads import in_thread
 from tribunal.daemon.api import DaemonApi
-from tribunal.daemon.operations.auditions import follow_auditions
+from tribunal.daemon.operations.auditions import ReportHealth, follow_auditions
 from tribunal.daemon.operations.control.server import ControlServer
 from tribunal.daemon.operations.inbox import SignalInbox
 from tribunal.daemon.operations.systemd import feed_watchdog, notify, status_line
@@ -47,6 +47,7 @@ async def operate(
     mode: Mode,
     store: Store | None,
     inbox: SignalInbox | None = None,
+    report_health: ReportHealth = lambda *_: None,
 ) -> AsyncIterator[None]:
     """On entry the control socket listens, and systemd is told that the daemon is ready.
 
@@ -91,7 +92,7 @@ async def operate(
         await asyncio.sleep(0)
         notify("READY=1", status_line(api))
         if store:
-            start("auditions", partial(follow_auditions, api, settings, mode))
+            start("auditions", partial(follow_auditions, api, settings, mode, report_health))
             stack.callback(notify, "STOPPING=1")
         yield
 

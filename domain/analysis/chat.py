@@ -87,7 +87,8 @@ class ChatRequest(Struct, frozen=True):
 class ModelFailed(Unavailable):
     """A model gave no reply. `billable` means that the server may still charge for the call.
 
-    `retry_after` is the wait, in seconds, that the server asked for.
+    `retry_after` is the wait, in seconds, that the server asked for. `busy` means a rate limit or
+    an overload, which waiting cures.
     """
 
     def __init__(
@@ -97,9 +98,11 @@ class ModelFailed(Unavailable):
         transient: bool = False,
         billable: bool = False,
         retry_after: float | None = None,
+        busy: bool = False,
         key_refused: bool = False,
     ) -> None:
         super().__init__(message)
+        self.busy = busy
         self.key_refused = key_refused
         self.transient = transient
         self.billable = billable

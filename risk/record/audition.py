@@ -1,6 +1,6 @@
 """What an audition adds to a record, and the evidence that it has gathered by itself."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -26,19 +26,33 @@ _LARGEST_GROWTH = 700
 class Audition(Struct, frozen=True):
     """One try of one analyst on history, with the periods that it has settled so far.
 
-    `tries` is the count that set its bar. No account proves it by a lower one. `source` names
-    the exchange that its candles were downloaded from, and is empty for files.
+    `tries` is the count that set its bar. No account proves it by a lower one. `setup` is a digest
+    of what was asked, by which a later run resumes it, and `every` the time between questions.
     """
 
     id: str
     analyst: AnalystId
     tries: int = 0
     results: tuple[PeriodResult, ...] = ()
-    source: str = ""
+    setup: str = ""
+    every: Millis = 0
 
     def __post_init__(self) -> None:
-        if not (0 <= self.tries < _LARGEST and all(map(_is_sound, self.results))):
-            raise ValueError("its tries or a period are malformed")
+        in_range = 0 <= self.tries < _LARGEST and 0 <= self.every < _LARGEST
+        if not (in_range and all(map(_is_sound, self.results))):
+            raise ValueError("its tries, its pace or a period are malformed")
+
+
+def source_of(audition_id: str) -> str:
+    """Return where an audition's candles came from. Its id ends in that, as records keep ids."""
+    return audition_id.partition("@")[2]
+
+
+def believed_live(state: TrustState, exchange: str) -> TrustState:
+    """Return a paper record as live may take it: only its tries, if it rests on other candles."""
+    if all(source_of(id) == exchange for id, periods in state.auditions.items() if periods):
+        return state
+    return TrustState(state.analyst, state.tries, auditions=dict.fromkeys(state.auditions, 0))
 
 
 def _is_sound(period: PeriodResult) -> bool:
@@ -54,10 +68,19 @@ def _is_sound(period: PeriodResult) -> bool:
 
 
 class AuditionRecord:
-    """Builds an audition's own record in time order, so that it can stop once that is clear."""
+    """Builds an audition's own record in time order, so that it can stop once that is clear.
 
-    def __init__(self, analyst: AnalystId, candles: Mapping[str, Candles], tries: int) -> None:
-        self.results: list[PeriodResult] = []
+    The periods that an `earlier` run settled stand, whatever is answered now.
+    """
+
+    def __init__(
+        self,
+        analyst: AnalystId,
+        candles: Mapping[str, Candles],
+        tries: int,
+        earlier: Sequence[PeriodResult] = (),
+    ) -> None:
+        self.results = {result.start: result for result in earlier}
         self._state, self._candles, self._tries = TrustState(analyst), candles, tries
 
     def add(self, forecasts: Iterable[Forecast], until: Millis) -> None:
@@ -70,8 +93,8 @@ class AuditionRecord:
         for symbol, candles in self._candles.items():
             state.read(symbol, candles, until)
         for result in state.settle(until):
-            state.evidence.add(result, self._tries, result.end)
-            self.results.append(result)
+            first = self.results.setdefault(result.start, result)
+            state.evidence.add(first, self._tries, first.end)
 
     def summary(self) -> RecordSummary:
         trust = Trust(self._state.analyst, self._state, bar_for(self._tries), RiskSettings())

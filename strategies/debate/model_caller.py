@@ -3,6 +3,7 @@
 from asyncio import CancelledError, sleep
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 
 import msgspec
 
@@ -48,15 +49,16 @@ class ModelCaller:
             return reply
         patient = self.model.patient
         longest = PATIENT_WAIT_SECONDS if patient else LONGEST_WAIT_SECONDS
-        for attempt in range(1, PATIENT_ATTEMPTS if patient else ATTEMPTS):
+        attempts = count(1)
+        while True:
             try:
                 return await self._attempt(role, request)
             except ModelFailed as failure:
-                wait = failure.retry_after
-                if not failure.transient or (wait or 0) > longest:
+                attempt, wait = next(attempts), failure.retry_after
+                most = PATIENT_ATTEMPTS if patient and failure.busy else ATTEMPTS
+                if not failure.transient or attempt >= most or (wait or 0) > longest:
                     raise
                 await sleep(2 ** (attempt - 1) if wait is None else wait)
-        return await self._attempt(role, request)
 
     async def _attempt(self, role: str, request: ChatRequest) -> ChatReply:
         """Make one call. If no answer comes, its highest cost stays booked, as it may be billed."""

@@ -11,6 +11,7 @@ from tests.support.model_server import Body, HttpStatus, ModelServer, completion
 ARGUMENTS = {"asset": "BTC", "indicator_name": "rsi_14", "interval": "4h"}
 SIGNATURE = "c2lnbmVk"
 _CHAT_FIELDS = {"model", "messages", "stream", "max_tokens", "tools", "tool_choice"}
+_TIER = "service_tier"
 
 
 def has(request, word):
@@ -46,10 +47,18 @@ class ProviderServer(ModelServer):
             if applies:
                 self.refused.append(cause)
                 return HttpStatus(400, cause)
-        return self.reply(request, calling="tools" in request and not has(request, "call_1"))
+        if _TIER in request and self.flex_refusals:
+            return self.flex_refusals.pop(0)
+        reply = self.reply(request, calling="tools" in request and not has(request, "call_1"))
+        if _TIER in request:
+            self.name_tier(reply, request[_TIER])
+        return reply
+
+    def name_tier(self, reply, tier):
+        reply.content[_TIER] = tier
 
     def __enter__(self):
-        self.refused = []
+        self.refused, self.flex_refusals = [], []
         return super().__enter__()
 
     def reply(self, request, calling):
@@ -154,14 +163,18 @@ class Anthropic(ProviderServer):
 
 
 class Gemini(ProviderServer):
+    fields = ProviderServer.fields | {_TIER}
     signed_call = (("extra_content", {"google": {"thought_signature": SIGNATURE}}),)
 
     def refusals(self, request):
         return {"Function call is missing a thought_signature": self.unsigned(request)}
 
+    def name_tier(self, reply, tier):
+        reply.headers["X-Gemini-Service-Tier"] = tier
+
 
 class OpenRouter(ProviderServer):
-    fields = ProviderServer.fields | {"provider"}
+    fields = ProviderServer.fields | {"provider", _TIER}
     signed_message = (("reasoning_details", [{"type": "reasoning.encrypted", "data": SIGNATURE}]),)
 
     def refusals(self, request):

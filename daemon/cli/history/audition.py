@@ -44,19 +44,20 @@ def audition(
 ) -> None:
     """Let analysts earn a record on history.
 
-    Each is asked about the days after its `since`. Every audition counts as a try.
+    Each is asked about the days after its `since`. Every audition counts as a try, and the same
+    command resumes it.
     """
     import asyncio
 
     from tribunal.adapters.clock import wall_clock
     from tribunal.adapters.history.writing import check_outputs, replacing
-    from tribunal.daemon.audition.account import updated_record
+    from tribunal.daemon.audition.account import count_tries
     from tribunal.daemon.audition.coins import download_histories
-    from tribunal.daemon.audition.findings import describe_plan, standing_of
+    from tribunal.daemon.audition.findings import answered_before, describe_plan, standing_of
     from tribunal.daemon.audition.page import audition_page
     from tribunal.daemon.audition.plan import candidates_of, make_plans
     from tribunal.daemon.audition.run import run_auditions
-    from tribunal.daemon.operations.auditions import candle_source
+    from tribunal.daemon.operations.auditions import AuditionFolder, candle_source
     from tribunal.daemon.replay.inputs import load_histories
     from tribunal.daemon.settings.load import load_settings
     from tribunal.domain.analysis.forecast import RecordSummary
@@ -79,8 +80,12 @@ def audition(
             histories = asyncio.run(download_histories(settings, start, now, progress))
     warnings.append(_DELISTED if settings.market.universe and not files else _CHOSEN)
     dollars = None if budget is None else Decimal(str(budget))
-    plans = asyncio.run(make_plans(candidates, histories, dollars, now))
-    tries = asyncio.run(updated_record(settings)).tries + len(plans)
+    folder, source = AuditionFolder(settings), "files" if files else candle_source(settings)
+    earlier = folder.read_changed()
+    warnings += folder.damaged.values()
+    plans = asyncio.run(make_plans(candidates, histories, earlier, source, dollars, now))
+    warnings += answered_before(plans, earlier)
+    tries = count_tries(settings) + sum(not plan.resumes for plan in plans)
     for line in (*warnings, *(describe_plan(plan, tries) for plan in plans)):
         typer.echo(printable(line), err=True)
     if not yes:
@@ -93,7 +98,6 @@ def audition(
             evidence = f"evidence {so_far.e_value:,.1f} of {so_far.bar:,.0f}"
             update(done, total, printable(f"{so_far.analyst.label}, {evidence}"))
 
-        source = "" if files else candle_source(settings)
         results = asyncio.run(run_auditions(settings, plans, source, show))
     standings = [standing_of(outcome, record, bool(files)) for outcome, record in results]
     paid = sum(standing.model_paid for standing in standings)

@@ -49,6 +49,38 @@ async def test_openai_gets_room_to_reason_and_its_cheaper_tier_for_patient_work(
     assert (request["max_output_tokens"], request.get("service_tier")) == (25_000, tier)
 
 
+async def costs(server, **model):
+    analysis = await analyse(server, model=model)
+    assert analysis.verdict
+    return [call.usage.cost for call in analysis.transcript.calls]
+
+
+@pytest.mark.parametrize(("provider", "name", "kind"), HOSTED[:6])
+async def test_patient_work_is_booked_at_half_where_there_is_a_flex_tier(provider, name, kind):
+    with kind() as server:
+        usual = await costs(server, name=name, provider=provider)
+        patient = await costs(server, name=name, provider=provider, patient=True)
+
+    assert usual[0] / patient[0] == (1 if provider in ("anthropic", "deepseek") else 2)
+    assert not server.refused
+
+
+@pytest.mark.parametrize(
+    ("refusal", "tiers"),
+    [
+        (HttpStatus(400, "Unsupported service_tier: flex"), ["flex", None, None]),
+        (HttpStatus(429, "Resource unavailable"), ["flex", None, "flex"]),
+    ],
+)
+async def test_a_refused_flex_call_is_made_and_booked_at_the_usual_price(refusal, tiers):
+    with providers.OpenAI() as server:
+        server.flex_refusals = [refusal]
+        first, second = await costs(server, name="gpt-6.1-terra", provider="openai", patient=True)
+
+    assert [request.get("service_tier") for request in server.requests] == tiers
+    assert first / second == (2 if tiers[-1] else 1)
+
+
 @pytest.mark.parametrize(
     ("status", "cause", "note"),
     [
@@ -137,3 +169,11 @@ async def test_only_patient_work_waits_long_when_told_to(server, monkeypatch, pa
     analysis = await analyse(server, model={"patient": patient})
 
     assert (bool(analysis.verdict), waits) == (patient, [120] * 4 * patient)
+
+
+async def test_patient_work_does_not_wait_long_for_a_broken_server(server):
+    server.script = [HttpStatus(500)] * 8
+
+    analysis = await analyse(server, model={"patient": True})
+
+    assert (analysis.verdict, len(server.requests)) == (None, 3)

@@ -1,6 +1,8 @@
 import asyncio
+import os
 import re
 import shutil
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,22 +12,33 @@ from msgspec.structs import replace
 
 from tests.exchange.simulator import Simulator
 from tests.support.history import printed, refusal, saved, tribunal
-from tests.support.model_server import HttpStatus, ModelServer, images, texts
+from tests.support.model_server import (
+    HttpStatus,
+    ModelServer,
+    completion,
+    images,
+    texts,
+    verdict_form,
+)
 from tests.support.paper_daemon import PaperDaemon, after_quiet
+from tests.support.programs import postgresql
+from tests.support.providers import OpenAI
 from tests.support.walks import MONDAY, walk
-from tribunal.daemon.audition.account import stored_record, updated_record
+from tribunal.daemon.audition.account import stored_states, updated_record
 from tribunal.daemon.operations.auditions import AuditionFolder, follow_auditions
 from tribunal.daemon.operations.operate import operate
 from tribunal.daemon.settings.root import Settings
+from tribunal.daemon.state import open_store
 from tribunal.domain.analysis.forecast import Edge, RecordSummary
 from tribunal.domain.analysis.verdict import AnalystId
-from tribunal.domain.errors import BadInput
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.time import DAY
 from tribunal.risk.gate import UNPROVEN_SIZE, Gate
-from tribunal.risk.record.audition import Audition, capital_to_pay, is_settled
+from tribunal.risk.record.audition import Audition, capital_to_pay, is_settled, source_of
 from tribunal.risk.record.proof import BETTORS
 from tribunal.risk.record.settlement import EntrySums, PeriodResult
+from tribunal.risk.record.state import TrustState
+from tribunal.risk.record.track import TrackRecord, document_of
 
 SINCE = "2024-01-09"
 START = MONDAY + 9 * DAY
@@ -72,7 +85,12 @@ def model(server, since=f"since = {SINCE}", more="debate.chart = false", days=12
 
 
 def record():
-    return stored_record(Settings(state_dir=Path("state")))
+    settings = Settings(state_dir=Path("state"))
+    return TrackRecord(settings.risk, stored_states(settings, "paper"))
+
+
+def sources():
+    return [source_of(file.stem) for file in Path("state").glob("auditions/*")]
 
 
 def audition(*words):
@@ -93,9 +111,7 @@ def test_a_planted_edge_is_proven_early_and_earns_a_quarter_size():
     assert standing["proven_at"].startswith("2024-")
     assert standing["sentence"].startswith("mine is proven")
     assert "may trade on paper" in standing["sentence"]
-    assert [
-        one.source for one in AuditionFolder(Settings(state_dir=Path("state"))).read_changed()
-    ] == [""]
+    assert sources() == ["files"]
     assert standing["evidence"]["days"] < 25
     page = Path("out.html").read_text()
     assert standing["sentence"] in page
@@ -110,6 +126,7 @@ def test_a_planted_edge_is_proven_early_and_earns_a_quarter_size():
 @pytest.mark.slow
 def test_a_changed_analyst_cannot_answer_the_same_days_again():
     first = audition(*plugin("fade"))
+    assert "give it a new name" in refusal("audition", *plugin("follow"))
     second = audition(*plugin("follow"))
 
     assert not first["proven"]
@@ -130,13 +147,24 @@ def test_a_try_counts_before_anything_is_asked_and_nothing_is_paid_twice(server)
     assert asked == first["asked"] == second["asked"] == len(server.requests) == 10
     assert (first["model_paid"], second["model_paid"]) == (0.066, 0)
     assert second["record"]["days"] == first["record"]["days"] > 0
+    assert second["record"]["tries"] == 1
+
+
+@pytest.mark.slow
+def test_deleting_the_replies_or_the_auditions_brings_no_second_chance(server):
+    files = model(server)
+    first = audition(*files)
+    sides = cycle(["long", "long", "short"])
+    server.answer = lambda request: verdict_form(request, side=next(sides))
 
     shutil.rmtree("state/replies")
+    second = audition(*files)
     shutil.rmtree("state/auditions")
-    server.verdict = {"side": "short"}
     third = audition(*files)
 
-    assert third["record"]["tries"] == 3
+    assert second["evidence"]["e_value"] == first["evidence"]["e_value"]
+    assert third["evidence"]["e_value"] != first["evidence"]["e_value"]
+    assert third["record"]["tries"] == 2
     assert third["record"]["e_value"] == first["record"]["e_value"]
 
 
@@ -152,6 +180,13 @@ def test_an_audition_that_breaks_off_keeps_its_try_and_its_evidence(server):
     assert record().tries == 1
     assert record().standings()[0].days >= 2
 
+    server.script, server.requests = [], []
+    resumed = audition(*files)
+
+    assert len(server.requests) == resumed["asked"] - 12
+    assert (resumed["record"]["tries"], resumed["evidence"]["bar"]) == (1, 100)
+    assert resumed["record"]["days"] == resumed["evidence"]["days"] == 6
+
 
 def test_a_tight_budget_keeps_every_coin_asks_less_often_and_is_never_passed(server):
     standing = audition(*model(server, days=30), "--budget", "0.08")
@@ -159,6 +194,69 @@ def test_a_tight_budget_keeps_every_coin_asks_less_often_and_is_never_passed(ser
     assert len(standing["coins"]) == 2
     assert 0.05 < standing["model_paid"] <= 0.08
     assert standing["asked"] == 2 * (standing["evidence"]["days"] + 1)
+    assert "the budget ran out" in standing["sentence"]
+
+
+@pytest.mark.slow
+def test_more_money_goes_to_later_days_at_the_same_pace(server):
+    files = model(server, days=30)
+    audition(*files, "--budget", "0.08")
+
+    standing = audition(*files, "--budget", "50")
+
+    assert len(server.requests) == standing["asked"] == 2 * 21
+    assert standing["record"]["tries"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("setting", "tier"), [("", "flex"), ("model.patient = false", None)])
+def test_it_asks_for_the_cheaper_tier_by_itself(setting, tier):
+    with OpenAI() as server:
+        audition(
+            *model(server, more=f'debate.tool_calls = 0\nmodel.provider = "openai"\n{setting}')
+        )
+
+    assert {request.get("service_tier") for request in server.requests} == {tier}
+
+
+@pytest.mark.slow
+def test_a_database_that_is_meant_for_live_is_left_to_it():
+    files = plugin("follow")
+    with postgresql() as address:
+        url = f"{address}/postgres"
+        live = Settings(state_dir=Path("state"), store={"url": url})
+        assert audition(*files, "--set", f"store.url={url}")["proven"]
+
+        with open_store(live, "live") as store:
+            store.commit([document_of(TrustState(AnalystId("", "", "1h", "other"), tries=6))])
+            second = audition(*plugin("fade", "second"), "--set", f"store.url={url}")
+
+    assert second["evidence"]["bar"] == 800
+
+
+def unpriced():
+    settings = Path("tribunal.toml")
+    settings.write_text(re.sub(r"model.\w+put_price.*\n", "", settings.read_text()))
+
+
+def test_a_hosted_model_of_unknown_price_is_not_asked(server):
+    files = model(server)
+    unpriced()
+    hosted = "analysts.gpt.model.provider=qwen"
+
+    assert "model.input_price" in refusal("audition", *files, "--set", hosted)
+
+
+@pytest.mark.slow
+def test_a_model_of_unknown_price_on_this_machine_is_limited_in_tokens(server):
+    files = model(server, days=16)
+    unpriced()
+    usage = {"prompt_tokens": 4000, "completion_tokens": 200_000}
+    server.script = [lambda request: completion(server.answer(request), usage=usage)] * 99
+
+    standing = audition(*files)
+
+    assert len(server.requests) == 8  # Two days, the second of which passes a million tokens.
     assert "the budget ran out" in standing["sentence"]
 
 
@@ -227,11 +325,7 @@ def test_it_downloads_the_coins_that_traded_most_at_the_start(monkeypatch):
     assert found["standings"][0]["coins"] == ["ETH/USDT:USDT"]
     assert found["standings"][0]["asked"] == 9
     assert "delisted" in found["warnings"][0]
-    assert (
-        AuditionFolder(Settings(state_dir=Path("state")))
-        .read_changed()[0]
-        .source.startswith("binanceusdm-")
-    )
+    assert sources()[0].startswith("binanceusdm-")
 
 
 @pytest.mark.parametrize(("high", "settled"), [(None, False), (0.07, False), (0.04, True)])
@@ -261,25 +355,25 @@ async def test_a_running_daemon_takes_each_audition_once(tmp_path):
             assert saved_tries == daemon.trader.engine.record.tries == run + 1
 
 
-def one_day(source=""):
+def one_day(id="1"):
     period = PeriodResult(0, DAY, "", [0.25] * BETTORS, EntrySums(count=7.0))
-    return Audition("1", AnalystId("m", "1", "1h"), 3, (period,), source)
+    return Audition(id, AnalystId("m", "1", "1h"), 3, (period,))
 
 
 @pytest.mark.parametrize(
     ("mode", "source", "periods"),
-    [("paper", "", 1), ("live", "", 0), ("live", "bybit", 0), ("live", "binanceusdm", 1)],
+    [("paper", "files", 1), ("live", "files", 0), ("live", "bybit", 0), ("live", "binanceusdm", 1)],
 )
 async def test_a_live_account_believes_only_its_own_exchange(tmp_path, mode, source, periods):
     settings, given = Settings(state_dir=tmp_path), asyncio.Queue()
-    AuditionFolder(settings).write(one_day(source))
+    AuditionFolder(settings).write(one_day(f"1@{source}"))
     api = SimpleNamespace(submit_audition=given.put_nowait)
 
-    following = asyncio.create_task(follow_auditions(api, settings, mode))
+    following = asyncio.create_task(follow_auditions(api, settings, mode, lambda *_: None))
     taken = await asyncio.wait_for(given.get(), 10)
     following.cancel()
 
-    assert (taken.id, len(taken.results)) == ("1", periods)
+    assert (taken.id, len(taken.results)) == (f"1@{source}", periods)
 
 
 @pytest.mark.parametrize(
@@ -292,5 +386,44 @@ def test_numbers_that_would_overflow_never_reach_the_engine(tmp_path, good, bad)
     file = folder.path / "1.json"
     file.write_text(file.read_text().replace(good, bad))
 
-    with pytest.raises(BadInput, match="malformed"):
-        folder.read_changed()
+    assert folder.read_changed() == []
+    assert "malformed" in folder.damaged[file]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        Path.mkdir,
+        os.mkfifo,
+        Path.touch,
+        lambda file: file.symlink_to("gone"),
+        lambda file: file.write_bytes(b'{"id": "\xff"}'),
+        lambda file: file.write_text('{"x":' + "[" * 100_000),
+        lambda file: shutil.copy(file.with_name("1.json"), file),
+    ],
+)
+def test_a_damaged_file_holds_up_no_other(tmp_path, damage):
+    folder = AuditionFolder(Settings(state_dir=tmp_path))
+    folder.write(one_day())
+    damage(folder.path / "0.json")
+
+    assert folder.read_changed() == [one_day()]
+    assert folder.read_changed() == []
+    assert list(folder.damaged) == [folder.path / "0.json"]
+
+
+async def test_a_damaged_file_is_an_incident_until_it_is_moved(tmp_path, monkeypatch):
+    monkeypatch.setattr("tribunal.daemon.operations.auditions.POLL_SECONDS", 0.01)
+    settings, reports = Settings(state_dir=tmp_path), asyncio.Queue()
+    AuditionFolder(settings).path.mkdir()
+    (damaged := tmp_path / "auditions" / "1.json").touch()
+    following = asyncio.create_task(
+        follow_auditions(None, settings, "live", lambda _, cause: reports.put_nowait(cause))
+    )
+
+    async with asyncio.timeout(10):
+        assert "1.json cannot be read" in await reports.get()
+        damaged.unlink()
+        while await reports.get():
+            pass
+    following.cancel()
