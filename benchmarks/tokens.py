@@ -7,6 +7,7 @@ published formulas. The market is simulated, and the news and speeches are inven
 import asyncio
 import json
 from decimal import Decimal
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -72,17 +73,22 @@ def _fill(memory, analyst, situation):
         memory(records.a_decision(analyst=analyst, outcome=Outcome.REFUSED, rule="invalidation"))
 
 
-def _tokens(sent, encoding):
-    forms = json.dumps([sent["tools"], sent["response_format"]])
+@cache
+def _encoding():
+    peers.make_importable()
+    import bpe_openai
+
+    return bpe_openai.get_encoding("o200k_base")
+
+
+def input_tokens(sent):
+    forms, encoding = json.dumps([sent.get("tools"), sent["response_format"]]), _encoding()
     words = sum(len(encoding.encode(text)) + _MESSAGE_TOKENS for text in [forms, *texts(sent)])
     return words + IMAGE_TOKENS * len(images(sent))
 
 
 async def _count():
-    peers.make_importable()
-    import bpe_openai
-
-    request, encoding, counts = await _analysis_request(), bpe_openai.get_encoding("o200k_base"), {}
+    request, counts = await _analysis_request(), {}
     market = FakeMarketData(ETH=simulated(ending=request.snapshot.candles.closed_at))
     for protocol, speakers in ("adversarial", 2), ("specialists", 3), ("single", 0):
         memory = Memory()
@@ -93,7 +99,7 @@ async def _count():
                 _fill(memory, hired.analyst.id, request.evidence.features.situation)
                 server.script = [speech(_ARGUMENT)] * speakers
                 assert (await hired.analyst.source.analyse(request)).verdict
-        counts[protocol] = [_tokens(sent, encoding) for sent in server.requests]
+        counts[protocol] = [input_tokens(sent) for sent in server.requests]
     return counts
 
 
