@@ -77,7 +77,11 @@ class Gate:
 
         A hold is checked like an entry, so that the record knows what it passed up.
         """
-        if unusable := inputs.verdict(proposal) or inputs.atr(proposal):
+        if (
+            unusable := inputs.verdict(proposal)
+            or inputs.atr(proposal)
+            or inputs.price_break(proposal)
+        ):
             return GateResult(None, None, (unusable,))
         bracket = bracket_of(proposal)
         resting_stop = bracket.stop if self._hard else self._backstop(proposal, bracket)

@@ -20,6 +20,7 @@ from tribunal.adapters.exchange.terms import check_kind, instrument_of
 from tribunal.adapters.exchange.universe import UniverseRules, offered_symbols, read_candidates
 from tribunal.domain.errors import BadInput, Unavailable, WarmingUp
 from tribunal.domain.market.book import Book
+from tribunal.domain.market.breaks import after_break
 from tribunal.domain.market.candles import WINDOW, Candles
 from tribunal.domain.market.instrument import Instrument, Settlement
 from tribunal.domain.market.snapshot import Snapshot
@@ -150,7 +151,7 @@ class ExchangeMarket:
             book = await optional("order book", lambda: listing.book(listing.urgent))
         if not candles:
             raise Unavailable(f"{client.id} has no closed {timeframe} candles for {symbol}.")
-        return Snapshot(
+        snapshot = Snapshot(
             instrument=listing.instrument,
             taken_at=self._clock(),
             candles=candles,
@@ -164,6 +165,7 @@ class ExchangeMarket:
             prints=prints or (),
             notes=(*_shortfalls(candles, book, prints), *sorted(notes)),
         )
+        return after_break(snapshot)
 
     async def book(self, symbol: str) -> Book:
         return await self._ask(symbol, lambda listing: listing.book(listing.urgent))

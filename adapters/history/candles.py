@@ -9,6 +9,7 @@ from tribunal.adapters.history.columns import TableKind
 from tribunal.adapters.history.source import Unreadable
 from tribunal.adapters.history.table import read_table
 from tribunal.adapters.history.writing import timestamps, write_table
+from tribunal.domain.market.breaks import describe_breaks
 from tribunal.domain.market.candles import Candles, Floats, Times
 from tribunal.domain.money import plain
 from tribunal.domain.time import HOUR, MINUTE, duration, iso, timeframe_of
@@ -62,6 +63,8 @@ def irregularities(candles: Candles) -> list[str]:
             f"the times shift by an hour at {iso(int(candles.time[shifts[0] + 1]))}, as local "
             "clocks do; check --timezone"
         )
+    if breaks := describe_breaks(candles):
+        notes.append(breaks)
     if not candles.volume.any():
         notes.append("there is no volume, so indicators of volume say nothing")
     return notes

@@ -5,8 +5,10 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tribunal.domain.market.book import Book
+from tribunal.domain.market.breaks import LastPrices
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.market.instrument import Instrument, OrderSide, Settlement
 from tribunal.domain.money import ZERO, exact, to_step
@@ -55,6 +57,11 @@ class PaperMarket(Struct):
     reports: dict[str, OrderReport] = {}
     fills: list[Fill] = []
     payments: list[FundingPayment] = []
+    last_candle: LastPrices | None = None
+
+    @property
+    def last_prices(self) -> LastPrices:
+        return self.last_candle or LastPrices(float(self.mark), float(self.mark), self.seen_until)
 
     def report(self) -> ExecutionReport:
         reports = tuple(self.reports.values())
@@ -94,6 +101,7 @@ class PaperMarket(Struct):
         if entry and not self.resting:
             self.reports, self.fills, self.payments = {}, [], []
             self.seen_until = self.funded_until = now
+            self.last_candle = None
         self.mark = exact(book.mid)
         wanted = order.quantity if entry else min(order.quantity, abs(self.position))
         levels = [
@@ -134,7 +142,30 @@ class PaperMarket(Struct):
     def follow(
         self, path: Candles, settlements: Sequence[Settlement], slippage: float, now: Millis
     ) -> None:
-        """Triggers resting orders and charges funding over the candles since the last call."""
+        """Triggers resting orders and charges funding over the candles since the last call.
+
+        It never passes a price break: there the stop closes the position at the last price.
+        """
+        unbroken = self.last_prices.unbroken(path)
+        if len(unbroken) == len(path):
+            self._follow(path, settlements, slippage, now)
+            return
+        broke_at = path.time.item(len(unbroken))
+        self._follow(unbroken, settlements, slippage, broke_at)
+        if stop := next((order for order in self.resting if order.is_stop), None):
+            self.resting.remove(stop)
+            self.fill_before_break(stop, slippage, min(broke_at + duration(path.timeframe), now))
+
+    def fill_before_break(self, order: Order | RestingOrder, slippage: float, time: Millis) -> None:
+        """Fills an exit at the last price before a break, so that the break makes nothing."""
+        price = self.mark * exact(1 + order.side.sign * slippage)
+        level, earlier = (price, min(order.quantity, abs(self.position))), len(self.fills)
+        self._execute(order.id, order.side, level[1], [level], time)
+        self.fills[earlier:] = [replace(fill, at_break=True) for fill in self.fills[earlier:]]
+
+    def _follow(
+        self, path: Candles, settlements: Sequence[Settlement], slippage: float, now: Millis
+    ) -> None:
         if not len(path):
             return
         length = duration(path.timeframe)
@@ -148,7 +179,7 @@ class PaperMarket(Struct):
                 # When in the candle it happened is unknown, so the fill is dated at its end.
                 self._execute(order.id, order.side, level[1], [level], min(opened + length, now))
         self._fund(settlements, path, now)
-        self.mark = exact(path.close[-1])
+        self.mark, self.last_candle = exact(path.close[-1]), LastPrices.of(path)
         forming = path.closed_at > now
         self.seen_until = max(self.seen_until, path.closed_at - forming * length)
 

@@ -138,6 +138,8 @@ class PaperVenue:
             market.rest(order, self._clock())
         elif order.role is OrderRole.ENTRY and cost > self._buying_power(market):
             market.reject(order, "there is not enough cash")
+        elif order.role is OrderRole.EXIT and market.last_prices.breaks_to(book.mid, self._clock()):
+            market.fill_before_break(order, self._slippage, self._clock())
         else:
             market.take(order, book, self._clock())
 

@@ -29,6 +29,7 @@ from tribunal.daemon.engine.events import (
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.managers import PositionManagers
 from tribunal.daemon.engine.orphan_closer import OrphanCloser
+from tribunal.daemon.engine.price_breaks import mark_position
 from tribunal.daemon.engine.signal_handler import SignalHandler
 from tribunal.daemon.engine.step_result import StateQuery, StepResult, detached
 from tribunal.domain.analysis.decision import Decision
@@ -239,8 +240,8 @@ class Engine:
         manager = self.managers.get(event.symbol)
         if manager is None or (trade := manager.trade) is None:
             return
-        trade.mark = event.price
         closed = _NO_CANDLES if event.closed is None else event.closed.since(trade.reviewed_until)
+        mark_position(manager, event.price, closed, event.now, out)
         adjustment = review(trade, event.price, closed, event.now, self.config.exits)
         if len(closed):
             trade.reviewed_until = closed.closed_at

@@ -13,6 +13,7 @@ from tribunal.domain.analysis.request import Context, Figure
 from tribunal.domain.analysis.verdict import Verdict
 from tribunal.domain.errors import BadInput, Unavailable
 from tribunal.domain.market.book import Book
+from tribunal.domain.market.breaks import after_break
 from tribunal.domain.market.candles import WINDOW, Candles
 from tribunal.domain.market.instrument import Funding, Instrument, Settlement
 from tribunal.domain.market.snapshot import Snapshot
@@ -100,7 +101,7 @@ class PastMarket:
 
     async def snapshot(self, symbol: str, timeframe: str) -> Snapshot:
         history, now = self._history(symbol), self.now
-        return Snapshot(
+        snapshot = Snapshot(
             history.instrument,
             now,
             history.candles.closed_by(now)[-WINDOW:],
@@ -108,6 +109,7 @@ class PastMarket:
             funding=history.funding_at(now),
             notes=("History has no order book, trades or open interest.",),
         )
+        return after_break(snapshot)
 
     async def book(self, symbol: str) -> Book:
         price = self._history(symbol).price_at(self.now)

@@ -85,6 +85,7 @@ class Trade(Struct):
     carried_price: Decimal = ZERO
     owners_share: Decimal = ZERO
     funding_due: bool = False
+    mark_before_break: Decimal | None = None
 
     @property
     def symbol(self) -> str:
@@ -116,6 +117,11 @@ class Trade(Struct):
         for fill in self.fills:
             coins += fill.coins
         return self.plan.side.sign * coins
+
+    @property
+    def valued_at(self) -> Decimal:
+        """The price at which the books value the position: its mark, but none after a break."""
+        return self.mark_before_break or self.mark
 
     @property
     def dust_value(self) -> Decimal:
@@ -154,7 +160,7 @@ class Trade(Struct):
         for fill in self.fills:
             coins = fill.coins
             held, cost, fees = held + coins, cost + coins * fill.price, fees + fill.fee
-        price = self.mark if self.closed_at is None else self.dust_price
+        price = self.valued_at if self.closed_at is None else self.dust_price
         return (held * price if price else ZERO) - cost - fees - self.funding
 
     @property

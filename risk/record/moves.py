@@ -1,4 +1,4 @@
-"""Turns candles into moves that can be compared across coins, and recognises price breaks."""
+"""Turns candles into moves that can be compared across coins, leaving out price breaks."""
 
 from math import nan
 
@@ -6,25 +6,24 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
+from tribunal.domain.market.break_rule import is_break
 from tribunal.domain.market.candles import Floats, Times
 from tribunal.domain.time import Millis
 
 LARGEST_MOVE = 3.0
 """A move counts for at most this many usual ranges, so that one candle cannot make a record."""
 
-BREAK_GAP = 1.5
-"""A market that never closes does not open this many times above or below its last close."""
-
-BREAK_RANGE = 8.0
-"""Nor is a candle's high this many times its low. Both mean a bad print or a redenomination."""
+register_jitable(is_break)
 
 
 @register_jitable
-def is_break(opens: Floats, highs: Floats, lows: Floats, closes: Floats, row: int) -> bool:
-    """Return whether a candle holds a change of price that no market could have made."""
-    before = closes[row - 1] if row else opens[row]
-    gap = max(opens[row], before) >= BREAK_GAP * min(opens[row], before)
-    return bool(gap or highs[row] >= BREAK_RANGE * lows[row])
+def _broken(
+    times: Times, opens: Floats, highs: Floats, lows: Floats, length: Millis, row: int
+) -> bool:
+    if not row:
+        return False
+    missing = (times[row] - times[row - 1]) // length - 1
+    return is_break(lows[row - 1], highs[row - 1], missing, opens[row], highs[row])
 
 
 @njit(cache=True)
@@ -33,13 +32,13 @@ def has_break(
     opens: Floats,
     highs: Floats,
     lows: Floats,
-    closes: Floats,
+    length: Millis,
     start: Millis,
     end: Millis,
 ) -> bool:
     """Return whether there is a break in a candle that opens from `start` until `end`."""
     for row in range(np.searchsorted(times, start), np.searchsorted(times, end)):
-        if is_break(opens, highs, lows, closes, row):
+        if _broken(times, opens, highs, lows, length, row):
             return True
     return False
 
@@ -70,7 +69,7 @@ def moves_of(
         slot = (times[row] - earliest) // length
         if slot >= 2 * count:
             break
-        if is_break(opens, highs, lows, closes, row):
+        if _broken(times, opens, highs, lows, length, row):
             continue
         while oldest < slot - count:
             total, seen, oldest = total - ranges[oldest], seen - (ranges[oldest] > 0), oldest + 1

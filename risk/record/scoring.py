@@ -26,11 +26,14 @@ def score_of(forecast: Forecast, candles: Candles, now: Millis) -> Score | None:
     Return None if none is in its horizon, or if it ran into a price break.
     """
     entry, stop, target = forecast.entry, forecast.stop, forecast.target
-    prices = candles.open, candles.high, candles.low, candles.close
-    ending, time, price = follow(
-        candles.time,
-        *prices,
+    length, bars = (
         duration(candles.timeframe),
+        (candles.time, candles.open, candles.high, candles.low),
+    )
+    ending, time, price = follow(
+        *bars,
+        candles.close,
+        length,
         forecast.started_at,
         forecast.expires_at,
         now,
@@ -40,7 +43,7 @@ def score_of(forecast: Forecast, candles: Candles, now: Millis) -> Score | None:
         forecast.invalidation,
     )
     until = time + 1 if ending == _NEXT_OPEN else time
-    if ending == _NO_CANDLE or has_break(candles.time, *prices, forecast.candle_close, until):
+    if ending == _NO_CANDLE or has_break(*bars, length, forecast.candle_close, until):
         return None
     result_r, y = (price - entry) / (entry - stop), (price - stop) / (target - stop)
     return Score(_ENDINGS[ending], time, price, result_r, y)

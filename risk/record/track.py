@@ -12,7 +12,7 @@ from tribunal.domain.analysis.verdict import Action, AnalystId
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.records import Document, Record, TrustPoint
-from tribunal.domain.time import DAY, WEEK, Millis
+from tribunal.domain.time import DAY, WEEK, Millis, duration
 from tribunal.risk.record.audition import Audition
 from tribunal.risk.record.proof import bar_for
 from tribunal.risk.record.scoring import score_of
@@ -77,7 +77,12 @@ class TrackRecord:
         That includes every coin that an analyst follows, once a horizon, asked about or not.
         """
         needed = [
-            (symbol, timeframe, min([f.candle_close for f in queue if f.expires_at <= now]))
+            # A price break shows only against the candle before it.
+            (
+                symbol,
+                timeframe,
+                min([f.candle_close for f in queue if f.expires_at <= now]) - duration(timeframe),
+            )
             for (symbol, timeframe), queue in self._queues.items()
             if queue and queue[0].expires_at <= now
         ]

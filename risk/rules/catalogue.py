@@ -50,7 +50,7 @@ CAPS: tuple[Callable[[RuleContext, SizingInputs], Cap | None], ...] = (
     caps.gap,
 )
 
-_INPUTS = (inputs.verdict, inputs.atr, inputs.bracket)
+_INPUTS = (inputs.verdict, inputs.atr, inputs.price_break, inputs.bracket)
 
 DESCRIPTIONS: dict[str, str] = {
     rule.__name__: rule.__doc__ or ""

@@ -3,6 +3,7 @@
 from math import inf
 
 from tribunal.domain.analysis.decision import Check
+from tribunal.domain.market.break_rule import PRICE_BREAK, is_break
 from tribunal.risk.entry.bracket import Bracket
 from tribunal.risk.entry.proposal import Proposal
 
@@ -14,6 +15,14 @@ def verdict(proposal: Proposal) -> Check | None:
         return None
     note = f"probability {said.probability}, stop {said.stop_atr} ATR, target {said.target_atr} ATR"
     return Check("verdict", False, 1, 0, note)
+
+
+def price_break(proposal: Proposal) -> Check | None:
+    """The quote must not break from the close that the analyst saw, as it does at a token swap."""
+    close, price = proposal.features.close, proposal.book.mid
+    if not is_break(close, close, 0, price, price):
+        return None
+    return Check(PRICE_BREAK, False, price, close, "the price jumped, as at a token swap")
 
 
 def atr(proposal: Proposal) -> Check | None:

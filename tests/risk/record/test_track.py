@@ -33,7 +33,7 @@ def test_a_forecast_is_admitted_only_once_its_whole_horizon_has_passed():
 
     assert forecasts(record.score(SYMBOL, candles, NOON + DAY - 1)) == []
     assert record.due(NOON + DAY - 1) == []
-    assert record.due(NOON + DAY) == [(SYMBOL, "1h", NOON)]
+    assert record.due(NOON + DAY) == [(SYMBOL, "1h", NOON - HOUR)]
     scored, document = record.score(SYMBOL, candles, NOON + DAY)
 
     assert scored.score.ending == "target"
