@@ -19,6 +19,7 @@ from tribunal.domain.analysis.style import Style
 from tribunal.domain.analysis.verdict import AnalystId, Verdict
 from tribunal.domain.errors import BadInput
 from tribunal.domain.market.book import Book
+from tribunal.domain.market.breaks import describe_breaks
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.time import Millis, duration
 from tribunal.risk.evaluation.outcomes import CallResult, Scorer, direction_hits, transplanted
@@ -160,5 +161,7 @@ def _window(file: Path, timezone: str) -> SymbolHistory:
     candles = read_candles(file, timezone)
     if len(candles) != SHOWN + HIDDEN:
         raise BadInput(f"{file} has {len(candles):,} candles, and a window has {SHOWN + HIDDEN}.")
+    if breaks := describe_breaks(candles):
+        raise BadInput(f"{file}: {breaks}. Leave this window out.")
     name = re.sub(r"[^\w-]", "-", file.stem)  # Such as BTC_4h_1.
     return SymbolHistory(replace(bare_instrument(name), base=name.partition("_")[0]), candles)

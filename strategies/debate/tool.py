@@ -9,6 +9,7 @@ import msgspec
 from tribunal.domain.analysis.chat import Tool, ToolCall
 from tribunal.domain.analysis.decision import Fact
 from tribunal.domain.errors import BadInput, Unavailable
+from tribunal.domain.market.breaks import since_break
 from tribunal.domain.market.candles import WINDOW, Candles
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.ports import MarketData
@@ -110,4 +111,4 @@ class IndicatorTool:
             candles = own[:0]
         if not len(candles):
             raise BadInput(f"there are no {interval} candles for {asset}.")
-        return self._mask.candles(candles[-WINDOW:])
+        return self._mask.candles(since_break(candles[-WINDOW:]))

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from tribunal.domain.errors import BadInput, Unavailable
+from tribunal.domain.market.breaks import since_break
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.ports import MarketData
@@ -38,5 +39,5 @@ class Benchmarks:
         if not kept or kept.closed_at != own.closed_at:
             since = own.closed_at - (max(PERIODS) + 1) * duration(own.timeframe)
             fetched = await self._market.candles(symbol, own.timeframe, since)
-            kept = self._latest[symbol] = fetched.closed_by(own.closed_at)
+            kept = self._latest[symbol] = since_break(fetched.closed_by(own.closed_at))
         return kept

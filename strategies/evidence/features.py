@@ -3,9 +3,12 @@
 from functools import cache
 from math import isnan
 
+import numpy as np
+
 from tribunal.domain.analysis.verdict import MarketFeatures
-from tribunal.domain.market.candles import Candles
-from tribunal.strategies.evidence.days import longer, measure_days, regime
+from tribunal.domain.market.breaks import unbroken_runs
+from tribunal.domain.market.candles import Candles, Floats
+from tribunal.strategies.evidence.days import Day, longer, measure_days, regime
 from tribunal.strategies.indicators.engine.program import Program
 from tribunal.strategies.indicators.engine.series import CLOSE, ratio
 from tribunal.strategies.indicators.formulas.momentum import macd, rsi
@@ -39,18 +42,26 @@ def _program() -> Program:
 class FeatureHistory:
     """The market features at each candle of a history. No row depends on a later one.
 
-    `daily` defaults to the candles resampled.
+    `daily` defaults to the candles resampled. Every indicator starts again at a price break.
     """
 
     def __init__(self, candles: Candles, daily: Candles | None = None) -> None:
-        table = _program()(candles)
-        self.days = measure_days(candles, longer(candles, "1d", daily))
-        situation = [table[name] for name in SITUATION]
-        ranges = self.days.range, self.days.usual_range
-        self._columns = (candles.close, table["atr"], *ranges, *situation)
+        if len(runs := unbroken_runs(candles)) == 1:
+            columns = _measure(candles, daily)
+        else:
+            columns = list(np.hstack([_measure(run, None) for run in runs]))
+        self.days = days = Day(*columns[:4])
+        self._columns = (candles.close, columns[4], days.range, days.usual_range, *columns[5:])
 
     def __getitem__(self, row: int) -> MarketFeatures:
         return _features(*[column.item(row) for column in self._columns])
+
+
+def _measure(candles: Candles, daily: Candles | None) -> list[Floats]:
+    """Return the columns of a `Day`, the ATR, and those of the situation."""
+    table = _program()(candles)
+    days = measure_days(candles, longer(candles, "1d", daily))
+    return [*days, table["atr"], *(table[name] for name in SITUATION)]
 
 
 def _features(

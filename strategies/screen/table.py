@@ -6,6 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from tribunal.domain.analysis.decision import Fact
+from tribunal.domain.market.breaks import since_break
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.time import Millis
 from tribunal.strategies.debate.checking.fact_table import FactTable
@@ -34,7 +35,7 @@ def rows_of(candles: Mapping[str, Candles], close: Millis) -> dict[str, Row]:
     measured = [
         (symbol, facts)
         for symbol, own in sorted(candles.items())
-        if (facts := _measure(own.closed_by(close)[-CANDLES:], close))
+        if (facts := _measure(since_break(own.closed_by(close)[-CANDLES:]), close))
     ]
     Random(close).shuffle(measured)
     return {symbol: Row(f"c{n}", facts) for n, (symbol, facts) in enumerate(measured, 1)}
