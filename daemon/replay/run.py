@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tribunal.adapters.paper.venue import PaperAccount
+from tribunal.daemon.analysts import screens
 from tribunal.daemon.engine.core import Engine, EngineState
 from tribunal.daemon.engine.events import CommandReceived, PollDue, Timer
 from tribunal.daemon.replay.ledger import ReplayLedger
@@ -35,6 +36,7 @@ from tribunal.domain.analysis.forecast import Forecast
 from tribunal.domain.analysis.request import Figure
 from tribunal.domain.analysis.verdict import Action
 from tribunal.domain.market.book import Book
+from tribunal.domain.market.pace import Pace
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.market.symbols import one_currency
 from tribunal.domain.ports import Analyst, RecordStore
@@ -99,6 +101,9 @@ class Replay:
             symbols=[instrument.symbol for instrument in instruments],
             style=replace(settings.style, timeframe=histories[0].candles.timeframe),
         )
+        timeframe = config.style.timeframe
+        every = settings.market.pace(timeframe)
+        self.pace = Pace(config.symbols, timeframe, every, screens(settings))
         capital, recorder = settings.paper.equity, SyncRecorder(self._ledger)
         self._venue = paper_venue(
             settings, PaperAccount(capital), instruments, self.market, self.market.clock, recorder
@@ -120,7 +125,8 @@ class Replay:
     ) -> ReplayResult:
         """Asks `analysts` beside the histories' own verdicts or, with neither, the baseline."""
         self._dispatcher.listeners += listeners
-        feeds = [SymbolFeed(one, self._start, self._end, analysts) for one in self._histories]
+        period = self._start, self._end
+        feeds = [SymbolFeed(one, *period, analysts, self.pace) for one in self._histories]
         self._symbol_feeds = {feed.symbol: feed for feed in feeds}
         for feed in feeds:
             await self._dispatcher.handle(PollDue(0, feed.symbol))

@@ -12,6 +12,7 @@ from tribunal.daemon.runtime.panel import ID_BYTES
 from tribunal.domain.analysis.evidence import MeasuredSnapshot
 from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.market.candles import WINDOW, Times
+from tribunal.domain.market.pace import Pace
 from tribunal.domain.ports import Analyst
 from tribunal.domain.time import Millis, duration
 from tribunal.strategies.evidence.features import HISTORY, FeatureHistory
@@ -45,11 +46,17 @@ class SymbolFeed:
     """Yields one symbol's decision times, for each analyst that is asked at them.
 
     Those are the history's own verdicts and the `asked` analysts or, with neither, the baseline.
+    All but the verdicts keep to the `pace`.
     `unmatched` counts the verdicts at whose time no candle closes.
     """
 
     def __init__(
-        self, history: SymbolHistory, start: Millis, end: Millis, asked: Sequence[Analyst]
+        self,
+        history: SymbolHistory,
+        start: Millis,
+        end: Millis,
+        asked: Sequence[Analyst],
+        pace: Pace,
     ) -> None:
         self.history = history
         self.symbol = history.instrument.symbol
@@ -63,7 +70,7 @@ class SymbolFeed:
         self.candle_count = len(candles) - first
         self.unmatched = 0
         self._turns: list[tuple[Analyst, Times, bool]] = [
-            (analyst, np.arange(max(first, MODEL_WARM_UP - 1), len(candles)), True)
+            (analyst, model_rows(history, start, end, pace), True)
             for analyst in asked
             if not analyst.when
         ]
@@ -74,7 +81,7 @@ class SymbolFeed:
             analyst_id = AnalystId("verdicts", "file", candles.timeframe, name)
             self._turns.append((Analyst(analyst_id, RecordedVerdicts(written)), rows, False))
         if not self._turns:
-            rows = np.arange(max(first, HISTORY - 1), len(candles))
+            rows = pace.rows(self.symbol, self._closes, max(first, HISTORY - 1))
             self._turns.append((baseline_analyst(candles.timeframe), rows, False))
         self.decision_count = sum(len(rows) for _, rows, _ in self._turns)
         self._features = FeatureHistory(candles)
@@ -108,6 +115,9 @@ class SymbolFeed:
         return self._candles.open.item(row) if row < len(times) and times[row] == now else None
 
 
-def model_decision_count(history: SymbolHistory, start: Millis, end: Millis) -> int:
-    """How many of the history's candles a model would be asked about."""
-    return len(history.candles.closed_by(end)[MODEL_WARM_UP - 1 :].since(start - 1))
+def model_rows(history: SymbolHistory, start: Millis, end: Millis, pace: Pace) -> Times:
+    """The rows of the history's candles that a model would be asked about."""
+    candles = history.candles.closed_by(end)
+    closes = candles.time + duration(candles.timeframe)
+    first = max(int(closes.searchsorted(start)), MODEL_WARM_UP - 1)
+    return pace.rows(history.instrument.symbol, closes, first)

@@ -16,11 +16,12 @@ from tribunal.daemon.replay.backtest import (
 )
 from tribunal.daemon.replay.market import SymbolHistory
 from tribunal.daemon.replay.run import Replay, ReplayResult
-from tribunal.daemon.replay.symbol_feed import MODEL_WARM_UP, model_decision_count
+from tribunal.daemon.replay.symbol_feed import MODEL_WARM_UP, model_rows
 from tribunal.daemon.settings.root import Settings
 from tribunal.domain.analysis.decision import Decision, Outcome
 from tribunal.domain.analysis.request import Figure
 from tribunal.domain.errors import BadInput
+from tribunal.domain.market.pace import Pace
 from tribunal.domain.records import Listener, Notice, Record
 from tribunal.domain.time import Millis
 from tribunal.strategies.debate.memory import Memory
@@ -74,9 +75,11 @@ async def replay_with_analysts(
     return replace(result, warnings=(*warnings, *result.warnings)), paid
 
 
-def model_decisions(histories: Sequence[SymbolHistory], start: Millis, end: Millis) -> int:
+def model_decisions(
+    histories: Sequence[SymbolHistory], start: Millis, end: Millis, pace: Pace
+) -> int:
     """How many candles a model would be asked about."""
-    decisions = sum(model_decision_count(history, start, end) for history in histories)
+    decisions = sum(len(model_rows(history, start, end, pace)) for history in histories)
     if not decisions:
         raise BadInput(f"A model needs {MODEL_WARM_UP} candles to look at. Give a longer history.")
     return decisions

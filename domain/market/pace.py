@@ -1,8 +1,29 @@
 """Spreads the symbols' turns evenly over the candles of `market.every`."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from tribunal.domain.time import Millis, duration, origin
+
+if TYPE_CHECKING:
+    from tribunal.domain.market.candles import Times
+
+
+class Pace(NamedTuple):
+    """Holds what decides the turns, as `due_symbols` takes it, for a whole history at once."""
+
+    symbols: Sequence[str]
+    timeframe: str
+    every: Millis
+    together: bool = False
+
+    def rows(self, symbol: str, closes: "Times", first: int) -> "Times":
+        """Returns the places in `closes`, from `first` on, at which it is the symbol's turn."""
+        candle = duration(self.timeframe)
+        turns = max(1, self.every // candle)
+        own = 0 if self.together else _turn(self.symbols.index(symbol), len(self.symbols), turns)
+        due = (closes[first:] - origin(self.timeframe)) // candle % turns == own
+        return due.nonzero()[0] + first
 
 
 def due_symbols(
@@ -16,7 +37,7 @@ def due_symbols(
     turn = (now - origin(timeframe)) // duration(timeframe) % turns
     if together:
         return [] if turn else list(symbols)
-    return [symbol for place, symbol in enumerate(symbols) if place * turns // len(symbols) == turn]
+    return [each for place, each in enumerate(symbols) if _turn(place, len(symbols), turns) == turn]
 
 
 def candles_until_due(
@@ -31,3 +52,7 @@ def candles_until_due(
         if due_symbols(symbols, close, timeframe, every, together)
     )
     return next(due, 0)
+
+
+def _turn(place: int, symbols: int, turns: int) -> int:
+    return place * turns // symbols

@@ -1,9 +1,10 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from tribunal.domain.market.candles import Candles
-from tribunal.domain.market.pace import candles_until_due, due_symbols
+from tribunal.domain.market.pace import Pace, candles_until_due, due_symbols
 from tribunal.domain.market.universe import choose_universe, is_excluded
 from tribunal.domain.time import DAY, HOUR
 
@@ -70,3 +71,11 @@ def test_idle_candles_are_counted_up_to_the_next_turn():
     assert candles_until_due(["A"], 3 * HOUR + 5, "1h", 12 * HOUR) == 8
     assert candles_until_due(["A"], 3 * HOUR + 5, "1h", HOUR) == 0
     assert candles_until_due([], 3 * HOUR + 5, "1h", 12 * HOUR) == 0
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_whole_history_gets_the_same_turns_as_each_close_alone(together):
+    pace, closes = Pace("ABCDE", "1h", 3 * HOUR, together), np.arange(7, 20) * HOUR
+    for symbol in pace.symbols:
+        due = [symbol in due_symbols("ABCDE", close, "1h", 3 * HOUR, together) for close in closes]
+        assert pace.rows(symbol, closes, 2).tolist() == [n for n in range(2, 13) if due[n]]

@@ -104,7 +104,7 @@ def replay(  # noqa: C901 - one branch for each option
         progress = stack.enter_context(past.progress_bar("Replaying"))
         run = Replay(settings, histories, *period, store)
         if asked:
-            decisions = model_decisions(histories, *period)
+            decisions = model_decisions(histories, *period, run.pace)
             approve = partial(past.approve, yes=yes)
             result, paid = asyncio.run(
                 replay_with_analysts(

@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.history import BELIEVE, printed, refusal, saved
 from tests.support.walks import walk
-from tribunal.domain.time import iso
+from tribunal.domain.market.pace import due_symbols
+from tribunal.domain.time import HOUR, iso
 
 CANDLES = walk(230)
 WHEN = iso(int(CANDLES.time[201]))
@@ -58,3 +59,15 @@ def test_evaluate_compares_a_plugin_with_each_analyst_in_a_file():
 
     names = {analyst["name"] for analyst in found["analysts"]}
     assert names >= {"mine", "a in calls.jsonl", "b in calls.jsonl"}
+
+
+@pytest.mark.parametrize("analyst", ["plugin='rules.py:long'", "model.name='baseline'", None])
+def test_a_replay_asks_only_at_the_turns_that_the_daemon_would(analyst):
+    Path("rules.py").write_text(RULE + "def long(market):\n    return Verdict('long')\n")
+    Path("tribunal.toml").write_text(f"[analysts.mine]\n{analyst}\n" if analyst else "")
+    closes = [int(time) + HOUR for time in CANDLES.time[210:]]
+    options = ("--set", "market.every=6h", "--from", iso(closes[0]))
+
+    summary = printed("replay", saved(CANDLES), *options)
+
+    assert summary["verdicts"] == sum(len(due_symbols("A", c, "1h", 6 * HOUR)) for c in closes) > 0
