@@ -32,7 +32,8 @@ class Market(Struct, frozen=True):
 class Verdict(Struct, frozen=True):
     """A plug-in's call. Only `side` is needed.
 
-    `probability` is the chance that the target comes before the stop, and both are in ATR.
+    `probability` is the score expected: 1 at the target, 0 at the stop, in proportion between.
+    The stop and the target are distances in ATR.
     `invalidation` is the price that proves the idea wrong. `new_stop` goes with "tighten".
     """
 
