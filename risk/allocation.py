@@ -51,6 +51,11 @@ def net_value(call: Call, calls: Iterable[Call]) -> float:
     return call.value + min(support, 0.0)
 
 
+def net_share(call: Call, calls: Iterable[Call]) -> float:
+    """The share of the call's value that netting leaves, and so of its size."""
+    return max(net_value(call, calls), 0.0) / call.value if call.value > 0 else 1.0
+
+
 def opposed(call: Call, calls: Collection[Call]) -> Check | None:
     """The expected value must stay above zero once trusted calls for the other side are netted."""
     against = sorted(

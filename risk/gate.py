@@ -51,6 +51,7 @@ class Gate:
     """The gate runs every risk rule on a proposed trade, and sizes it if they all pass.
 
     `unproven` says whether an analyst with no proven edge trades a quarter size or is refused.
+    It is refused either way while another analyst is proven.
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class Gate:
             resting_stop,
             expected_value_of(proposal, bracket, trust, self._costs),
             trust,
-            self._proof_required,
+            self._needs_proof(trust),
             account,
             positions,
             self._risk,
@@ -122,7 +123,8 @@ class Gate:
         proposal, bracket, verdict_checks = context.proposal, context.bracket, len(checks)
         if not _passes(ENTRY, context, checks):
             return None
-        share = self.size_share(context.trust)
+        trusted = self.size_share(context.trust)
+        share = trusted * proposal.net_share
         sizing, caps, tightest = self._size(context, buying_power)
         wanted, book = tightest.room * share, proposal.book
         if wanted > min(book.bids[0][1], book.asks[0][1]):
@@ -134,9 +136,11 @@ class Gate:
             sizing, caps, tightest = self._size(context, buying_power)
         quantity = order_quantity(tightest.room * share, proposal.instrument)
         coins, sized_by = float(quantity), tightest.rule
-        if share < 1:
+        if trusted < 1:
             doubt = "unconfirmed since a change" if context.trust.proven else "unproven"
             sized_by += f", and quartered because the analyst is {doubt}"
+        if proposal.net_share < 1:
+            sized_by += f", and cut to {proposal.net_share:.0%} by calls for the other side"
         checks += [cap.check(coins) for cap in caps]
         checks.append(min_size(context, sizing, quantity, sized_by))
         if not all(map(_allowed, checks)):
@@ -168,9 +172,13 @@ class Gate:
 
     def size_share(self, trust: Trust) -> float:
         """Return the share of the full size that an analyst may trade: none, a quarter or all."""
-        if self._proof_required and not trust.proven:
+        if self._needs_proof(trust) and not trust.proven:
             return 0.0
         return UNPROVEN_SIZE if self._earned and not trust.confirmed else 1.0
+
+    def _needs_proof(self, trust: Trust) -> bool:
+        """An unproven position would take a slot, a symbol and risk from a proven analyst."""
+        return self._proof_required or (self._earned and bool(trust.proven_rival))
 
 
 def _passes(rules: Iterable[Rule], context: RuleContext, checks: list[Check]) -> bool:

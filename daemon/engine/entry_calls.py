@@ -32,6 +32,11 @@ class EntryCalls:
         own, calls = self._find(proposal)
         return allocation.opposed(own, calls) if own else None
 
+    def net_share(self, proposal: Proposal) -> float:
+        """The share of its size that the other calls on its candle leave."""
+        own, calls = self._find(proposal)
+        return allocation.net_share(own, calls) if own else 1.0
+
     def rank(self, proposal: Proposal) -> tuple[bool, float, str, str]:
         """A key that sorts the best entry first."""
         own, calls = self._find(proposal)

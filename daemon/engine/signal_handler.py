@@ -202,13 +202,17 @@ class SignalHandler:
     def _decide(
         self, proposal: Proposal, gate_result: GateResult, approved: bool, out: StepResult
     ) -> Decision:
+        opposed = self.calls.opposition(proposal) if gate_result.plan else None
+        if opposed and opposed.allowed:
+            proposal = replace(proposal, net_share=self.calls.net_share(proposal))
+            gate_result = self._run_gate(proposal)
         manager, checks = self._managers[proposal.instrument.symbol], gate_result.checks
         outcome, rule, detail, plan = Outcome.HELD, "", "", None
         if manager.trade is not None:
             outcome, detail = self._adjust_position(manager, manager.trade, proposal, checks, out)
         elif proposal.verdict.action is Action.ENTER:
             checks = (*self._entry_blocks(manager, proposal, gate_result, out), *checks)
-            if gate_result.plan and (opposed := self.calls.opposition(proposal)):
+            if opposed:
                 checks = (*checks, opposed)
             if refusal := next((check for check in checks if not check.allowed), None):
                 outcome, rule, detail = Outcome.REFUSED, refusal.rule, refusal.note

@@ -68,7 +68,9 @@ def describe_size(record: RecordSummary, overview: Overview) -> str:
     if size is None:
         return "it is no longer in the settings" if overview.sizes else ""
     if size == 0:
-        why = "live money waits for proof" if record.trust else "its record has earned no trust"
+        proven = any(each.proven for each in overview.standings)
+        waiting = "the money goes to proven analysts" if proven else "live money waits for proof"
+        why = waiting if record.trust else "its record has earned no trust"
         return f"nothing is entered, as {why}; its forecasts are still scored"
     if size == 1:
         return "it trades at full size" + (f", with trust {_FORCED}" if overview.forced else "")

@@ -72,6 +72,8 @@ def overview_of(
         for each in summaries
     }
     follows = components.unproven if summary.trust else "it is not trusted, and enters nothing"
+    if rival := engine.record.trust(summary.analyst).proven_rival:
+        follows = f"it enters nothing until {rival}, which is proven, has been silent for a week"
     probation = (
         f"The analyst's record does not yet show an edge ({summary.progress:.0%} of the way, "
         f"{summary.scored:,} forecasts scored), so {follows}."
@@ -102,4 +104,9 @@ def overview_of(
         engine.config.risk.trust == "claimed",
         dict(priced_at),
         tuple(engine.signal_handler.approvals.terms.values()),
+        unpriced=tuple(
+            handle.analyst.id.label
+            for handle in components.analysts
+            if handle.estimate.cost is None
+        ),
     )

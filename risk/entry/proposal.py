@@ -16,6 +16,7 @@ class Proposal(Struct, frozen=True, gc=False):
     trade then keeps that forecast's prices, and only the odds are worked out anew.
     `floor` is the least reward-to-risk that the analyst was told, if it was told any.
     `history` counts the market's closed candles, where that is known.
+    `net_share` is the share of its size that is left once calls for the other side are netted.
     """
 
     id: str
@@ -31,3 +32,4 @@ class Proposal(Struct, frozen=True, gc=False):
     first_mid: float | None = None
     floor: float | None = None
     history: int | None = None
+    net_share: float = 1.0

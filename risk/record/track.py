@@ -24,6 +24,9 @@ from tribunal.risk.settings import RiskSettings
 SCORING_TIMEOUT = WEEK
 """How long after its horizon a forecast waits for candles that have not come."""
 
+LONGEST_SILENCE = WEEK
+"""A proven analyst keeps the unproven from trading until the others have gone on alone so long."""
+
 
 class TrackRecord:
     """The track record queues forecasts, scores them when due, and gives each analyst's trust.
@@ -55,7 +58,8 @@ class TrackRecord:
         """Return what the gate believes of this version of an analyst. It changes nothing."""
         state = self._states.get(analyst.label)
         bar = bar_for(self.tries + (state is None))
-        return Trust(analyst, state or TrustState(analyst), bar, self._settings)
+        rival = "" if state and state.evidence.proven_at is not None else self._proven_speaker()
+        return Trust(analyst, state or TrustState(analyst), bar, self._settings, rival)
 
     def summary(self, analyst: AnalystId) -> RecordSummary:
         """Return an analyst's record, for prompts and reports. It changes nothing."""
@@ -140,6 +144,15 @@ class TrackRecord:
             if state.evidence.add(replace(result, version=""), max(self.tries, tries), now):
                 state.entries += round(result.entries.count)
         return [document_of(state)]
+
+    def _proven_speaker(self) -> str:
+        states = self._states
+        for name, state in states.items():
+            if state.evidence.proven_at is not None:
+                latest = max([other.last_call for other in states.values()])
+                if latest - state.last_call < LONGEST_SILENCE:
+                    return name
+        return ""
 
     def _enrol(self, analyst: AnalystId) -> TrustState:
         if analyst.label not in self._states:

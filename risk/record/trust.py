@@ -35,12 +35,16 @@ _LARGEST_LOG = 100.0
 
 
 class Trust(Struct, frozen=True, gc=False):
-    """This is the gate's view of one version of an analyst. `bar` is the e-value that proves it."""
+    """This is the gate's view of one version of an analyst. `bar` is the e-value that proves it.
+
+    `proven_rival` names a proven analyst that is still speaking, where this one is unproven.
+    """
 
     analyst: AnalystId
     state: "TrustState"
     bar: float
     settings: RiskSettings
+    proven_rival: str = ""
 
     def edge(
         self, symbol: str, sign: int, claimed_edge: float, candle_close: Millis, now: Millis

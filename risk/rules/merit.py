@@ -20,7 +20,9 @@ def min_rr(context: RuleContext) -> Check:
 
 
 def unproven(context: RuleContext) -> Check | None:
-    """Real money is traded only once the analyst's record proves an edge."""
+    """The analyst's record must prove an edge, for real money or once another's has."""
     if not context.proof_required:
         return None
-    return Check("unproven", context.trust.proven, context.trust.progress, 1)
+    trust = context.trust
+    note = trust.proven_rival and f"the money goes to {trust.proven_rival}, which is proven"
+    return Check("unproven", trust.proven, trust.progress, 1, note)

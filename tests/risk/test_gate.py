@@ -11,11 +11,15 @@ from tribunal.domain.analysis.style import Regime
 from tribunal.domain.analysis.verdict import Action, Claim, MarketFeatures
 from tribunal.domain.market.book import Book
 from tribunal.domain.market.instrument import Funding, Side
-from tribunal.domain.time import HOUR, MINUTE
+from tribunal.domain.time import DAY, HOUR, MINUTE
+from tribunal.domain.trading.account import Account
 from tribunal.risk.freshness import staleness
+from tribunal.risk.gate import Gate
+from tribunal.risk.record.state import TrustState
+from tribunal.risk.record.track import TrackRecord
 from tribunal.risk.record.trust import PRIOR_TRUST
 from tribunal.risk.rules.catalogue import DESCRIPTIONS
-from tribunal.risk.settings import CostSettings
+from tribunal.risk.settings import CostSettings, ExitSettings, RiskSettings
 
 
 def test_a_newcomer_is_lent_ten_points():
@@ -269,3 +273,25 @@ def test_live_money_waits_for_proof():
 def test_every_check_has_plain_words():
     assert all(DESCRIPTIONS[check.rule] for check in judge().checks)
     assert all("\n" not in words for words in DESCRIPTIONS.values())
+
+
+@pytest.mark.parametrize(
+    ("silent_days", "trust", "refused"),
+    [
+        (0, "earned", ["unproven"]),
+        (6, "earned", ["unproven"]),
+        (7, "earned", []),
+        (0, "claimed", []),
+    ],
+)
+def test_the_unproven_take_no_slot_while_a_proven_analyst_speaks(silent_days, trust, refused):
+    proven, new, risk = earned(0.4), replace(ANALYST, name="new"), RiskSettings(trust=trust)
+    other = TrustState(new, last_call=proven.last_call + silent_days * DAY)
+    gate = Gate(risk, ExitSettings(), CostSettings(), "quarter")
+    account = (TrackRecord(risk, [proven, other]), Account(Decimal(10_000)), (), Decimal(10_000))
+
+    judged = gate.judge(a_proposal(analyst=new), *account)
+
+    assert refusals(judged) == refused
+    assert judged.forecast.action is Action.ENTER
+    assert gate.judge(a_proposal(), *account).plan

@@ -85,6 +85,21 @@ async def test_analysts_that_disagree_are_netted(panel, long, expected):
         assert outcomes(daemon) == expected
 
 
+@pytest.mark.parametrize("delays", [(0, 0.02), (0.02, 0)])
+async def test_a_call_for_the_other_side_shrinks_the_entry_as_it_does_its_value(panel, delays):
+    long = Speaker(STRONG, delays[0])
+    short = Speaker({BTC: SHORT, ETH: None}, delays[1])
+    roomy = {"max_side_risk": 0.5, "max_open_risk": 0.5}
+    async with panel(named("a", long), named("b", short), symbols=(BTC, ETH), **roomy) as daemon:
+        await asyncio.gather(*map(daemon.trader.cycle, (BTC, ETH)))
+
+        netted, alone = (daemon.trader.engine.managers[s].trade.plan for s in (BTC, ETH))
+        # With a stop of 5, a target of 8 and costs of 0.14, claims of 0.8 and 0.7 are worth:
+        value, against = 0.8 * 13 - 5 - 0.14, 0.7 * 13 - 5
+        share = float(netted.quantity / alone.quantity)  # The first fee lowers the second's equity.
+        assert share == pytest.approx((value - against) / value, rel=1e-3)
+
+
 async def test_the_last_slot_goes_to_the_best_symbol(panel):
     analyst = named("a", Speaker({BTC: WEAK, ETH: STRONG}))
     async with panel(analyst, symbols=(BTC, ETH), max_positions=1) as daemon:
