@@ -29,7 +29,7 @@ async def run_hours(daemon: LiveDaemon, hours: int, cycles: bool, prices: int) -
         for _ in range(prices):
             daemon.clock.now += SECOND // prices
             cents = min(max(cents + random.choice((-1, 0, 1)), 9_900), 10_100)
-            daemon.trader._on_streamed_price(daemon.symbol, cents / 100)
+            daemon.trader.streamed.on_price(daemon.symbol, cents / 100)
         daemon.clock.now += 0 if prices else SECOND + random.choice((0, 1, 2))
         daemon.trader.on_timer()
         await daemon.drain()

@@ -1,6 +1,7 @@
 """The health of the daemon's parts."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from tribunal.domain.records import Listener, Notice
 from tribunal.domain.status import HealthIssue
@@ -37,6 +38,12 @@ class Health:
     def failing(self, part: str) -> list[str]:
         """Returns the symbols for which the part last failed."""
         return [symbol for each, symbol in self._failures if each == part]
+
+    def forget_others(self, parts: Container[str], symbols: Container[str]) -> None:
+        """Clears these parts' failures for any other symbol, which an analyst's name may follow."""
+        for part, key in list(self._failures):
+            if part in parts and key and key.partition(" ")[0] not in symbols:
+                self.report(part, None, key)
 
     def _recover(self, part: str) -> None:
         if self.issues.pop(part, None):

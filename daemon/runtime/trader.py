@@ -1,7 +1,7 @@
 """The running daemon: cycles, polls, timers and the venue's stream, each supervised on its own."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import structlog
@@ -13,8 +13,6 @@ from tribunal.daemon.engine.events import (
     CommandReceived,
     EntriesBlocked,
     Event,
-    ExecutionUpdate,
-    PriceUpdate,
     SymbolsChanged,
     Timer,
 )
@@ -24,13 +22,14 @@ from tribunal.daemon.runtime.dispatcher import Dispatcher, EngineFault, Work
 from tribunal.daemon.runtime.event_log import log_published
 from tribunal.daemon.runtime.journal_writer import JournalWriter
 from tribunal.daemon.runtime.model_watch import ModelWatch
+from tribunal.daemon.runtime.order_tasks import OrderTasks
 from tribunal.daemon.runtime.outside_signals import OutsideSignals
 from tribunal.daemon.runtime.poller import Poller
+from tribunal.daemon.runtime.stream_follower import StreamFollower
 from tribunal.daemon.runtime.timing import next_run
 from tribunal.daemon.runtime.verdict_watchdog import VerdictWatchdog
 from tribunal.domain.analysis.signal import Signal
 from tribunal.domain.market.pace import candles_until_due
-from tribunal.domain.money import exact
 from tribunal.domain.records import Command, CommandResult, Document, Listener, Notice, Record
 from tribunal.domain.status import OVERVIEW, Overview
 from tribunal.domain.time import MINUTE, SECOND, Millis, duration, origin
@@ -39,7 +38,6 @@ from tribunal.risk.record.audition import Audition
 log = structlog.get_logger()
 
 _LATE_CANDLE_WAITS = (3.0, 10.0)
-_POLL_WITHOUT_STREAM = 10 * SECOND
 _LONGEST_TIMER_GAP = 30 * SECOND
 _LONGEST_POLL = 10 * MINUTE
 
@@ -54,14 +52,15 @@ class Trader:
     def __init__(self, engine: Engine, components: Components) -> None:
         self.engine = engine
         self.components = components
-        self.fault: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.order_tasks = OrderTasks()
+        self.fault = self.order_tasks.fault
         self._journal = JournalWriter(engine, components.recorder, components.clock())
         self._dispatcher = Dispatcher(
             engine,
             components.venue,
             components.recorder,
             components.clock,
-            self._shield,
+            self.order_tasks.shield,
             self._journal,
         )
         self.health, self.publish = self._dispatcher.health, self._dispatcher.publish
@@ -88,10 +87,13 @@ class Trader:
         )
         self.outside = OutsideSignals(self._dispatcher, self._cycle, analysts, self._supervise)
         self._asks_anyone = not all(analyst.outside or analyst.when for analyst in analysts)
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._extra_polls: dict[str, asyncio.Task[None]] = {}
-        self._timer_at = self._extra_polls_at = components.clock()
-        self._polled_at = components.clock()
+        self.streamed = StreamFollower(
+            self._dispatcher,
+            self._dispatch,
+            lambda symbol: self.order_tasks.spawn(self.poll(symbol)),
+            self._poller.priced_at,
+        )
+        self._timer_at = self._polled_at = components.clock()
         self._polls_begun: list[Millis] = []
         self._overview_is_old = True
         self.ended = False
@@ -104,6 +106,11 @@ class Trader:
         every, together = self.components.every, self.components.together
         idle = candles_until_due(symbols, run - candle, timeframe, every, together)
         return run + idle * candle
+
+    def spoken_of(self) -> list[str]:
+        """Returns the symbols that are followed, and those that have left but have a position."""
+        held = (trade.symbol for trade in self.engine.positions)
+        return list(dict.fromkeys([*self.engine.config.symbols, *held]))
 
     async def cycle(self, symbol: str) -> None:
         """Analyses one symbol. It gives up when the next candle closes, so cycles never overlap."""
@@ -132,10 +139,9 @@ class Trader:
 
     async def recheck(self) -> None:
         """Tries again what is failing, so that health clears soon after it has recovered."""
-        for key in self.health.failing("cycle"):
-            # No later cycle will clear the failure of a symbol that has left.
-            if key.partition(" ")[0] not in self.engine.config.symbols:
-                self.health.report("cycle", None, key)
+        # Nothing will try a symbol that has left, so its failure would stand for ever.
+        self.health.forget_others(["cycle"], self.engine.config.symbols)
+        self.health.forget_others(["exchange", "venue", "poller"], self.spoken_of())
         failing = dict.fromkeys([*self.health.failing("venue"), *self.health.failing("poller")])
         exchange = self._supervise(self._cycle.recheck(), "recheck")
         await asyncio.gather(self._poll_until_one_fails(failing), exchange)
@@ -167,10 +173,7 @@ class Trader:
         self._dispatch(Timer(now))
         if self.components.key:
             self.components.key.remind(now, self.publish)
-        stream_down = "stream" in self.health.issues
-        if stream_down and now - self._extra_polls_at >= _POLL_WITHOUT_STREAM:
-            # Symbols are read in turn, so a queue of reads would delay the one that matters.
-            self._poll_positions({s for s, poll in self._extra_polls.items() if not poll.done()})
+        self.streamed.on_timer(now)
         # When it only manages exits, the daemon's own overview must stay.
         if self._overview_is_old and not self.components.exits_only and not self.fault.done():
             self._overview_is_old = False
@@ -179,13 +182,7 @@ class Trader:
     async def listen(self) -> None:
         """Follows the venue's stream, if it has one, until cancelled."""
         if (stream := self.components.stream) is not None:
-            clock = self.components.clock
-            following = stream.run(
-                lambda update: self._dispatch(ExecutionUpdate(clock(), update)),
-                self._on_streamed_price,
-                self._on_stream_health,
-            )
-            await self._supervise(following, "stream")
+            await self._supervise(self.streamed.run(stream), "stream")
 
     def lose_store(self, cause: str) -> None:
         """Blocks entries and reports the cause, for a daemon that has no store at all."""
@@ -200,12 +197,13 @@ class Trader:
 
     async def settle(self, seconds: float) -> bool:
         """Waits until no order work is left. Returns whether that happened in time."""
+        running = self.order_tasks.running
         try:
             async with asyncio.timeout(seconds):
                 self.on_timer()
-                while not self.fault.done() and (self._tasks or not self.engine.settled):
-                    if self._tasks:
-                        await asyncio.wait(self._tasks, timeout=1)
+                while not self.fault.done() and (running or not self.engine.settled):
+                    if running:
+                        await asyncio.wait(running, timeout=1)
                     else:
                         await asyncio.sleep(0.25)
                     self.on_timer()
@@ -216,9 +214,8 @@ class Trader:
     async def abandon(self) -> None:
         """Cancels whatever is in flight. The store has it, and a restart looks it up."""
         self.outside.stop()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, self.outside.wait(), return_exceptions=True)
+        await self.order_tasks.cancel()
+        await self.outside.wait()
 
     def close_journal(self) -> None:
         self.components.recorder.submit(self._journal.close(self.components.clock()))
@@ -273,54 +270,20 @@ class Trader:
     def _mark_overview_old(self, message: Record | Notice) -> None:
         self._overview_is_old = True
 
-    def _on_streamed_price(self, symbol: str, price: float) -> None:
-        """A price matters only to a position, so others are kept out of the engine's journal."""
-        if (manager := self.engine.managers.get(symbol)) and manager.trade:
-            self._poller.priced_at[symbol] = self.components.clock()
-            self._dispatch(PriceUpdate(self.components.clock(), symbol, exact(price)))
-
-    def _on_stream_health(self, trouble: str | None) -> None:
-        self.health.report("stream", trouble)
-        self._poll_positions()  # What happened in the gap is not sent again.
-
-    def _poll_positions(self, busy: Container[str] = ()) -> None:
-        self._extra_polls_at = self.components.clock()
-        for trade in self.engine.positions:
-            if trade.symbol not in busy:
-                self._extra_polls[trade.symbol] = self._spawn(self.poll(trade.symbol))
-
     def _dispatch(self, event: Event) -> None:
         """Dispatches an event without waiting for its orders. A fault goes to `fault`."""
         try:
             if requests := self._dispatcher.dispatch(event):
-                self._spawn(self._dispatcher.perform(requests))
+                self.order_tasks.spawn(self._dispatcher.perform(requests))
         except EngineFault as fault:
-            self._fail(fault)
-
-    def _shield(self, work: Work) -> Awaitable[None]:
-        return asyncio.shield(self._spawn(work))
-
-    def _spawn(self, work: Work) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._on_task_done)
-        return task
-
-    def _on_task_done(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (fault := task.exception()):
-            self._fail(fault)
-
-    def _fail(self, fault: BaseException) -> None:
-        if not self.fault.done():
-            self.fault.set_exception(fault)
+            self.order_tasks.fail(fault)
 
     async def _supervise(self, work: Work, part: str, symbol: str = "") -> None:
         """Runs work and reports its failure to health. Only an engine fault stops the daemon."""
         try:
             await work
         except EngineFault as fault:
-            self._fail(fault)
+            self.order_tasks.fail(fault)
         except Exception as trouble:
             log.exception("task.failed", part=part, symbol=symbol)
             self.health.report(part, f"{type(trouble).__name__}; see the log", symbol)

@@ -4,7 +4,6 @@ import asyncio
 import gc
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from functools import partial
 
 import structlog
 
@@ -21,7 +20,7 @@ from tribunal.daemon.startup.assembly import assemble, open_market, open_recorde
 from tribunal.daemon.startup.exits import SETTLE_SECONDS, explain_refusal, guard, keep_pause_marked
 from tribunal.daemon.startup.restore import RUN, DaemonRun, RestoredState, keep_pause, open_state
 from tribunal.daemon.startup.schedule import keep_cycling, keep_polling, keep_time, run_timer
-from tribunal.daemon.startup.symbols import SymbolKeeper, spoken_of, without_unlisted
+from tribunal.daemon.startup.symbols import SymbolKeeper, without_unlisted
 from tribunal.daemon.startup.tasks import running, stop_signal, until_first
 from tribunal.daemon.startup.wiring import warm_up
 from tribunal.domain.analysis.decision import Decision
@@ -87,7 +86,7 @@ async def run_daemon(
         stop = stop_signal()
         keeper = SymbolKeeper(trader, market, settings, state.universe, feeds.follow)
         tokens = {name: own.token for name, own in settings.analysts.items() if own.token}
-        inbox = SignalInbox(tokens, partial(spoken_of, trader), trader.submit_signal, clock)
+        inbox = SignalInbox(tokens, trader.spoken_of, trader.submit_signal, clock)
         await enter(operate(trader, settings, mode, store, inbox))
         started()
         run = _record_start(trader, state.last_run)

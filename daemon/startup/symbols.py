@@ -21,7 +21,6 @@ _AFTER_MIDNIGHT = 17 * MINUTE
 """The daily ranking waits this long, so that it does not share the rate limit with a cycle."""
 _RETRY = MINUTE
 _MOST_REASONS = 10
-_PARTS_BY_SYMBOL = ("exchange", "venue", "poller", "cycle")
 
 
 def universe_rules(settings: Settings) -> UniverseRules:
@@ -147,19 +146,9 @@ class SymbolKeeper:
         if list(symbols) != list(trader.engine.config.symbols):
             await trader.set_symbols(symbols)
             self._on_change(symbols)
-        self._market.retain(needed := spoken_of(trader))
-        # Nothing will try a delisted symbol again, so its failure would stand for ever.
-        for part in _PARTS_BY_SYMBOL:
-            for symbol in set(trader.health.failing(part)) - {"", *needed}:
-                trader.health.report(part, None, symbol)
+        self._market.retain(needed := trader.spoken_of())
         if trader.components.stream and needed:
             trader.components.stream.follow(needed)
-
-
-def spoken_of(trader: Trader) -> list[str]:
-    """Returns the symbols that are followed, and those that have left but still have a position."""
-    held = (trade.symbol for trade in trader.engine.positions)
-    return list(dict.fromkeys([*trader.engine.config.symbols, *held]))
 
 
 def _still_listed(wanted: Sequence[str], unfit: Mapping[str, str]) -> tuple[str, ...]:

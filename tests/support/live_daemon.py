@@ -101,7 +101,7 @@ class LiveDaemon:
             await self.drain()
 
     async def drain(self):
-        while tasks := self.trader._tasks:
+        while tasks := self.trader.order_tasks.running:
             await asyncio.wait(tasks)
         if self.trader.fault.done():
             self.trader.fault.result()

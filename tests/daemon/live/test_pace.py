@@ -26,7 +26,7 @@ async def test_polls_that_stand_in_for_the_stream_do_not_pile_up_behind_a_slow_o
     await daemon.enter()
     daemon.faults.fail("private", "hang")
 
-    daemon.trader._on_stream_health("the stream ended")
+    daemon.trader.streamed.on_health("the stream ended")
     for _ in range(6):
         daemon.clock.now += 10 * SECOND
         daemon.trader.on_timer()

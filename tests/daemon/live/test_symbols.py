@@ -81,6 +81,17 @@ async def test_the_last_choice_stands_while_the_markets_cannot_be_ranked(daemon)
     assert "symbols" in daemon.trader.health.issues
 
 
+async def test_an_analysts_failure_on_a_followed_symbol_outlasts_the_daily_choice(daemon):
+    await daemon.start()
+    for symbol in ETH, SOL:
+        daemon.trader.health.report("cycle", "It raised.", f"{symbol} mine")
+
+    await follow(daemon, symbols=[ETH])
+    await daemon.trader.recheck()
+
+    assert daemon.trader.health.failing("cycle") == [f"{ETH} mine"]
+
+
 async def test_a_misspelt_or_delisted_symbol_does_not_stop_the_others(daemon):
     symbols = [ETH, "SOLL/USDT:USDT", XRP]
     listed = await without_unlisted(daemon.settings(market={"symbols": symbols}), daemon._market)
@@ -92,6 +103,7 @@ async def test_a_misspelt_or_delisted_symbol_does_not_stop_the_others(daemon):
     assert "exchange" in daemon.trader.health.issues
 
     assert await follow(daemon, symbols=symbols) == {ETH}
+    await daemon.trader.recheck()
     assert (daemon.trader.health.issues, daemon.trader.next_polls()) == ({}, [ETH])
     assert f"Did you mean {SOL}?" in left_out(daemon)["SOLL/USDT:USDT"]
     with pytest.raises(BadInput, match="is not trading"):
