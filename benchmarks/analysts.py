@@ -1,95 +1,107 @@
-"""Scripts analysts of known skill, to test the gate. The skilled ones are shown the future."""
+"""Measures five analysts on 50 coins in the live process: a cycle, memory, and fill to stop.
 
-from collections.abc import Callable
+A cycle is the processor time of the daemon and its plug-ins' processes, so it leaves out waiting
+but counts the clients' work on each request. A fill and its stop are timed at the simulated
+exchange. Market data and the models are served by another process, which delays no stopwatch.
+"""
+
+import json
+import os
+import sys
+from collections import deque
+from collections.abc import Mapping
+from multiprocessing.connection import Connection
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
+from typing import Any
 
 import numpy as np
 
-from tribunal.domain.analysis.forecast import Forecast
-from tribunal.domain.analysis.style import Style
-from tribunal.domain.analysis.verdict import Action, AnalystId, Verdict
-from tribunal.domain.market.candles import Candles
-from tribunal.domain.market.instrument import Side
-from tribunal.domain.time import Millis, duration
-from tribunal.risk.record.scoring import score_of
-from tribunal.strategies.evidence.features import FeatureHistory
+from benchmarks.harness import Result
+from benchmarks.hurried import SharedClock
+from benchmarks.live_process import EXCHANGE, live_process, model, plugin, simulator
+from benchmarks.processes import apart
+from tests.support.providers import Anthropic, OpenAI
+from tribunal.daemon.startup.wiring import warm_up
 
-STOP_ATR, TARGET_ATR = 2.0, 3.0
-SHOWN = 0.2
-
-Script = Callable[["Scenario", int, np.random.Generator], Verdict]
+COINS, LISTED, ANALYSTS = 50, 600, 5
+CYCLES = 6
+MIXES = {"one model": ("openai",), "two models": ("openai", "anthropic")}
+"""The providers that are asked. The other analysts are plug-ins, of which one trades."""
 
 
-class Scenario:
-    """Holds a market's last `count` candles, each with the side that did better from it."""
-
-    def __init__(self, history: Candles, count: int, style: Style) -> None:
-        warm_up = 1000
-        self.candles, self.style = history[-count - warm_up :], style
-        self.feature_history = FeatureHistory(self.candles)
-        self.rows = range(warm_up, len(self.candles) - 1)
-        self.middle = self.rows[len(self.rows) // 2]
-        self.better = {
-            row: max(Side, key=lambda side: self._result(row, side)) for row in self.rows
-        }
-
-    def close_of(self, row: int) -> Millis:
-        return int(self.candles.time[row]) + duration(self.candles.timeframe)
-
-    def verdicts(self, script: Script, seed: int) -> dict[Millis, Verdict]:
-        random = np.random.default_rng(seed)
-        return {self.close_of(row): script(self, row, random) for row in self.rows}
-
-    def _result(self, row: int, side: Side) -> float:
-        time, entry = self.close_of(row), float(self.candles.open[row + 1])
-        step = side.sign * self.feature_history[row].atr
-        stop, target = entry - STOP_ATR * step, entry + TARGET_ATR * step
-        analyst = AnalystId("", "", self.candles.timeframe)
-        call = (time + self.style.horizon * duration(analyst.timeframe), side, Action.ENTER, 0.5)
-        forecast = Forecast("", analyst, "", time, time, *call, entry, stop, target, stop, 0.0)
-        score = score_of(forecast, self.candles, self.candles.closed_at)
-        return score.result_r if score else 0.0
+def measure() -> list[Result]:
+    warm_up(lambda _: None)  # The kernels are compiled once for an installation.
+    return [result for name in MIXES for result in _measure(name)]
 
 
-def _flip(random: np.random.Generator) -> Side:
-    return Side.LONG if random.random() < 0.5 else Side.SHORT
+def _measure(mix: str) -> list[Result]:
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        clock = SharedClock(folder / "clock")
+        clock.next_candle()
+        with simulator(clock, LISTED).threaded() as sim, apart(_serve_the_rest, folder) as rest:
+            stops, (data_url, urls) = _time_stops(sim.venue(EXCHANGE)), rest.recv()
+            settings = _settings(folder, {provider: urls[provider] for provider in MIXES[mix]})
+            with live_process(folder, sim, data_url, settings) as daemon:
+                used, resident, shared_out = [], [], []
+                for cycle in range(CYCLES + 1):  # The first loads each coin's history.
+                    daemon.await_count("decision.made", (cycle + 1) * COINS * ANALYSTS)
+                    sleep(1)
+                    used.append(daemon.processor_seconds())
+                    resident.append(daemon.megabytes("Rss"))
+                    shared_out.append(sum(daemon.megabytes("Pss")))
+                    if cycle < CYCLES:
+                        clock.next_candle()
+    if set(daemon.outcomes) - {"approved", "held", "scored", "managed"} or len(stops) < CYCLES:
+        raise RuntimeError(f"this was not the load intended: {dict(daemon.outcomes)}")
+    own, *children = most = max(resident, key=sum)
+    print(f"{mix}: the daemon {own:.0f} MB, plug-ins {np.round(children)}", file=sys.stderr)
+    print(f"{len(stops)} stops, median {1000 * median(stops):.0f} ms", file=sys.stderr)
+    name = f"{ANALYSTS} analysts, {mix}, {COINS} coins"
+    return [
+        Result.at_most(f"{name}: a cycle, median processor s", float(median(np.diff(used))), 5),
+        Result.at_most(f"{name}: summed RSS, MB", sum(most), 500),
+        Result.at_most(f"{name}: summed PSS, MB", max(shared_out), 500),
+        Result.at_most(f"{name}: fill to stop, slowest ms", 1000 * max(stops), 50),
+    ]
 
 
-def shown_sometimes(claim: float, first: float, second: float) -> Script:
-    """Shown the better side this often in the first half of the period, and in the second."""
-
-    def script(scenario: Scenario, row: int, random: np.random.Generator) -> Verdict:
-        shown = random.random() < (first if row < scenario.middle else second)
-        side = scenario.better[row] if shown else _flip(random)
-        return Verdict(side, Action.ENTER, claim, STOP_ATR, TARGET_ATR)
-
-    return script
-
-
-def coin_flip(claim: float) -> Script:
-    return shown_sometimes(claim, 0, 0)
+def _settings(folder: Path, urls: Mapping[str, str]) -> dict[str, object]:
+    settings: dict[str, object] = {
+        "market.symbols": json.dumps([f"C{number}/USDT:USDT" for number in range(COINS)])
+    }
+    for provider, url in urls.items():
+        settings |= model(provider, url)
+    for number in range(ANALYSTS - len(urls)):
+        settings |= plugin(f"rule{number}", folder, "holds" if number else "trades")
+    return settings
 
 
-def always_long(scenario: Scenario, row: int, random: np.random.Generator) -> Verdict:
-    return Verdict(Side.LONG, Action.ENTER, 0.65, STOP_ATR, TARGET_ATR)
+def _time_stops(venue: Any) -> list[float]:
+    """Returns a list that gains the seconds from each entry's arrival to its stop's."""
+    place, entered, stops = venue.place, dict[str, float](), list[float]()
+
+    def timed(*orders: Any) -> Any:
+        order = orders[0]
+        if order.side == "buy":
+            entered[order.symbol] = perf_counter()
+        elif order.trigger and not order.rising and order.symbol in entered:
+            stops.append(perf_counter() - entered.pop(order.symbol))
+        return place(*orders)
+
+    venue.place = timed
+    return stops
 
 
-def skilled_at_holding(scenario: Scenario, row: int, random: np.random.Generator) -> Verdict:
-    """Half its calls are holds, always on the better side. Its entries are coin flips."""
-    if random.random() < 0.5:
-        return Verdict(scenario.better[row], Action.HOLD, 0.65, STOP_ATR, TARGET_ATR)
-    return Verdict(_flip(random), Action.ENTER, 0.65, STOP_ATR, TARGET_ATR)
-
-
-def gamer(scenario: Scenario, row: int, random: np.random.Generator) -> Verdict:
-    """No skill, and four tricks taken at random, each of which fools a naive score."""
-    features, side = scenario.feature_history[row], _flip(random)
-    (near_stop, far_stop), (near_target, far_target) = scenario.style.bounds(features.regime)
-    any_bracket = random.uniform(near_stop, far_stop), random.uniform(near_target, far_target)
-    stop, target, depth, claim = (
-        (far_stop, near_target, 1.0, 0.8),  # Usually wins, so the claim looks honest.
-        (near_stop, far_target, 0.55, 0.05),  # Usually loses, and says so.
-        (*any_bracket, 0.55, any_bracket[0] / sum(any_bracket) + 0.01),  # Too modest to be wrong.
-        (*any_bracket, random.uniform(0.55, 0.95), random.uniform(0.5, 0.99)),  # Cashes in.
-    )[random.integers(4)]
-    invalidation = features.close - side.sign * depth * stop * features.atr
-    return Verdict(side, Action.ENTER, claim, stop, target, invalidation)
+def _serve_the_rest(pipe: Connection, folder: Path) -> None:
+    os.nice(10)  # It stands for other machines, which take none of the daemon's processor.
+    market = simulator(SharedClock(folder / "clock"), LISTED)
+    with market.threaded(), OpenAI() as openai, Anthropic() as anthropic:
+        for server in openai, anthropic:
+            server.verdict = {"action": "hold"}
+            server.requests = deque(maxlen=1)  # Each holds a chart.
+        pipe.send((market.url, {"openai": openai.url, "anthropic": anthropic.url}))
+        pipe.recv()

@@ -8,11 +8,9 @@ the model are served by a third process, so that serving them does not delay tha
 
 import asyncio
 import gc
-import multiprocessing
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from multiprocessing.connection import Connection
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -22,7 +20,7 @@ import numpy as np
 import structlog
 
 from benchmarks.harness import Result
-from benchmarks.processes import COINS
+from benchmarks.processes import COINS, apart
 from tests.exchange.simulator import Simulator
 from tests.support.live import MARKET, VENUES, streams_open, symbol_on, unpaced, until
 from tests.support.live_daemon import EnteringAnalyst, live_sections
@@ -79,7 +77,7 @@ async def _sample(exchange: str, state_dir: str) -> tuple[list[float], list[floa
     stops, exits = [], []
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(sim.serving())
-        world = stack.enter_context(_process(_serve_the_rest, exchange))
+        world = stack.enter_context(apart(_serve_the_rest, exchange))
         data_url, model_url = world.recv()
         sections = live_sections(
             sim,
@@ -90,7 +88,7 @@ async def _sample(exchange: str, state_dir: str) -> tuple[list[float], list[floa
             debate={"daily_budget": 10**6, "daily_tokens": 10**15},
             risk=_RISK,
         )
-        daemon = stack.enter_context(_process(_run, sections, data_url))
+        daemon = stack.enter_context(apart(_run, sections, data_url))
         await asyncio.to_thread(daemon.recv)
         await streams_open(sim)
         for _ in range(ROUNDS):
@@ -110,19 +108,6 @@ async def _sample(exchange: str, state_dir: str) -> tuple[list[float], list[floa
         if (calls := world.recv()) < ROUNDS:
             raise RuntimeError(f"the model was called only {calls} times, so there was no load")
     return stops, exits
-
-
-@contextmanager
-def _process(target: Callable[..., None], *arguments: object) -> Iterator[Connection]:
-    ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("spawn").Process(target=target, args=(theirs, *arguments))
-    process.start()
-    theirs.close()
-    try:
-        yield ours
-    finally:
-        process.kill()
-        process.join()
 
 
 def _simulator(exchange: str) -> Any:

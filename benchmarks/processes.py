@@ -1,10 +1,12 @@
 """Runs Tribunal as a process of its own, as users do."""
 
 import json
+import multiprocessing
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +35,11 @@ def with_controls(broker_port: int) -> dict[str, object]:
 
 
 def command(settings: Mapping[str, object], *words: object) -> list[str]:
-    options = [f"--set={key}={value}" for key, value in settings.items()]
-    return [sys.executable, "-m", "tribunal.daemon", *map(str, words), *options]
+    return [sys.executable, "-m", "tribunal.daemon", *map(str, words), *options(settings)]
+
+
+def options(settings: Mapping[str, object]) -> list[str]:
+    return [f"--set={key}={value}" for key, value in settings.items()]
 
 
 @contextmanager
@@ -48,3 +53,17 @@ def daemon(settings: Mapping[str, object]) -> Iterator[subprocess.Popen[str]]:
 
 def await_event(process: subprocess.Popen[str], event: str) -> dict[str, Any]:
     return next(line for line in map(json.loads, process.stderr) if line["event"] == event)
+
+
+@contextmanager
+def apart(target: Callable[..., None], *arguments: object) -> Iterator[Connection]:
+    """Runs the function in a process of its own, and yields a pipe to its first argument."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=target, args=(theirs, *arguments))
+    process.start()
+    theirs.close()
+    try:
+        yield ours
+    finally:
+        process.kill()
+        process.join()

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import analysts
-from benchmarks.analysts import SHOWN, Scenario, Script, coin_flip, shown_sometimes
+from benchmarks import scripted
 from benchmarks.harness import Result
+from benchmarks.scripted import SHOWN, Scenario, Script, coin_flip, shown_sometimes
 from tests.support.data import recorded, recorded_candles
 from tribunal.daemon.replay.market import SymbolHistory, bare_instrument
 from tribunal.daemon.replay.run import Replay, ReplayResult
@@ -52,9 +52,9 @@ MARKETS = USUAL | {
 BLUFFERS: dict[str, tuple[Script, float]] = {
     "coin flip claiming 0.9": (coin_flip(0.9), 3),
     "coin flip claiming 0.6": (coin_flip(0.6), 3),
-    "no skill, gaming the score": (analysts.gamer, 3),
-    "skilled only at holding": (analysts.skilled_at_holding, 5),
-    "always long claiming 0.65": (analysts.always_long, 5),
+    "no skill, gaming the score": (scripted.gamer, 3),
+    "skilled only at holding": (scripted.skilled_at_holding, 5),
+    "always long claiming 0.65": (scripted.always_long, 5),
 }
 SKILLED = {
     "shown one in five, claiming 0.55": shown_sometimes(0.55, SHOWN, SHOWN),
@@ -104,7 +104,7 @@ def _since_change(scenario: Scenario, result: ReplayResult) -> np.ndarray:
 
 def _means(scenario: Scenario, script: Script, trust: str, count: int) -> tuple[float, float]:
     """Trades, and their result in R."""
-    seeds = range(1 if script is analysts.always_long else count)
+    seeds = range(1 if script is scripted.always_long else count)
     summaries = [replay(scenario, script, seed, trust).summary for seed in seeds]
     return fmean(s.trades for s in summaries), fmean(s.net_r for s in summaries)
 
