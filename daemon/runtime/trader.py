@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
 import structlog
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from tribunal.daemon.runtime.cycle import Cycle, fresh_quote
 from tribunal.daemon.runtime.dispatcher import Dispatcher, EngineFault, Work
 from tribunal.daemon.runtime.event_log import log_published
 from tribunal.daemon.runtime.journal_writer import JournalWriter
+from tribunal.daemon.runtime.market_facts import MarketFacts
 from tribunal.daemon.runtime.model_watch import ModelWatch
 from tribunal.daemon.runtime.order_tasks import OrderTasks
 from tribunal.daemon.runtime.outside_signals import OutsideSignals
@@ -86,6 +88,7 @@ class Trader:
             _LATE_CANDLE_WAITS,
         )
         self.outside = OutsideSignals(self._dispatcher, self._cycle, analysts, self._supervise)
+        self._facts = MarketFacts(components.market, engine.config.style, components.clock)
         self._asks_anyone = not all(analyst.outside or analyst.when for analyst in analysts)
         self.streamed = StreamFollower(
             self._dispatcher,
@@ -121,6 +124,9 @@ class Trader:
     def submit_signal(self, name: str, signal: Signal) -> str:
         """Takes a signal from outside, and returns its decision's id. Raises `SignalRefused`."""
         return self.outside.submit(name, signal)
+
+    async def market_facts(self, symbol: str) -> dict[str, Any]:
+        return await self._facts.of(symbol, self.engine.config.symbols)
 
     def submit_audition(self, audition: Audition) -> None:
         if not self.engine.record.has_taken(audition):

@@ -87,7 +87,9 @@ async def run_daemon(
         keeper = SymbolKeeper(trader, market, settings, state.universe, feeds.follow)
         tokens = {name: own.token for name, own in settings.analysts.items() if own.token}
         inbox = SignalInbox(tokens, trader.spoken_of, trader.submit_signal, clock)
-        await enter(operate(trader, settings, mode, store, inbox))
+        await enter(
+            operate(trader, settings, mode, store, inbox, report_health=trader.health.report)
+        )
         started()
         run = _record_start(trader, state.last_run)
         marking = keep_pause_marked(trader, settings, mode)

@@ -16,6 +16,7 @@ from tribunal.adapters.store.store import Store
 from tribunal.adapters.threads import start_thread
 from tribunal.daemon.engine.approvals import AWAITING, PendingApprovals
 from tribunal.daemon.engine.core import EngineState
+from tribunal.daemon.operations.auditions import candle_source
 from tribunal.daemon.settings.root import Settings
 from tribunal.daemon.state import open_store, paper_documents, pause_marker, salvage_store
 from tribunal.domain.analysis.decision import Outcome
@@ -25,6 +26,7 @@ from tribunal.domain.money import ZERO, exact
 from tribunal.domain.records import Document, Record
 from tribunal.domain.time import Millis
 from tribunal.domain.trading.account import ACCOUNT, Account, AnalystTotals, Mode
+from tribunal.risk.record.audition import believed_live
 from tribunal.risk.record.history import one_for_each_name, rebuild
 from tribunal.risk.record.state import TRUST, TrustState
 from tribunal.risk.record.track import document_of
@@ -100,9 +102,8 @@ def read_state(settings: Settings, mode: Mode, store: Store) -> RestoredState:
         engine_state = load_engine_state(store, settings.paper.equity)
     else:
         earned = _briefly(lambda: paper_documents(settings, TRUST, TrustState)) or {}
-        engine_state = load_engine_state(
-            store, settings.live.capital or ZERO, list(earned.values())
-        )
+        inherited = [believed_live(state, candle_source(settings)) for state in earned.values()]
+        engine_state = load_engine_state(store, settings.live.capital or ZERO, inherited)
     newest_first: list[Record] = [
         *store.decisions(memory.REFUSALS, outcome=Outcome.REFUSED),
         *store.trades(memory.TRADES),
