@@ -9,7 +9,7 @@ import ccxt.async_support as ccxt
 from tribunal.adapters.exchange.client import Client
 from tribunal.adapters.exchange.keys import keys_in
 from tribunal.domain.errors import KeyRefused, Unavailable
-from tribunal.domain.text import one_line
+from tribunal.domain.text import one_line, shortened
 
 GARBLED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """What ccxt's parsers and ours raise on a reply of the wrong shape, such as a portal's page."""
@@ -37,7 +37,7 @@ def redacted(client: Client, error: BaseException) -> str:
     for secret in keys_in(client):
         text = text.replace(secret, "***")
     text = _CREDENTIAL.sub(r"\1\2***", _QUERY.sub(r"\1", _PAGE.sub("", text[:10_000])))
-    return one_line(text)[:_LONGEST] or type(error).__name__
+    return shortened(one_line(text), _LONGEST) or type(error).__name__
 
 
 def explain(client: Client, error: BaseException) -> str:

@@ -19,7 +19,7 @@ MAX_ALIVE = 60
 class MqttCommand(Struct, frozen=True, forbid_unknown_fields=True):
     """This is a command's payload. `time` is when it was sent, in seconds since the epoch."""
 
-    verb: Literal["pause", "resume", "close", "flatten", "approve"]
+    verb: Literal["pause", "resume", "close", "flatten", "approve", "decline"]
     time: Annotated[float, Meta(ge=0, le=1e11)]
     subject: Annotated[str, Meta(max_length=100)] = ""
     signature: str = ""
@@ -55,7 +55,7 @@ class CommandFilter:
             )
         if retained:
             raise BadInput("A retained command is never obeyed. Publish it without that flag.")
-        if command.verb in ("close", "approve") and not command.subject:
+        if command.verb in ("close", "approve", "decline") and not command.subject:
             raise BadInput(f"{command.verb} needs a subject.")
         if not _alive(command, now):
             raise BadInput("It has expired: its time is over a minute from the daemon's clock.")

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, unquote
 
-from tribunal.domain.text import encodable
+from tribunal.domain.text import encodable, shortened
 
 MASK = "[redacted]"
 LONGEST_TEXT = 8000
@@ -60,4 +60,4 @@ def redacted(value: object) -> Any:
             return {redact(str(key)): redacted(item) for key, item in value.items()}
         case list() | tuple() | set() | frozenset():
             return [redacted(item) for item in value]
-    return encodable(redact(str(value))[:LONGEST_TEXT])
+    return encodable(shortened(redact(str(value)), LONGEST_TEXT))

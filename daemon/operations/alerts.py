@@ -6,12 +6,12 @@ from decimal import Decimal
 
 from apprise import NotifyType
 
-from tribunal.adapters.alerts.notifier import Alert, Notifier
+from tribunal.adapters.alerts.notifier import Alert, AlertSink
 from tribunal.adapters.store.queries import Queries
 from tribunal.adapters.threads import in_thread
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.logs.redaction import redact
-from tribunal.daemon.operations.parts import describe_part
+from tribunal.daemon.operations.outages import Outages
 from tribunal.daemon.reports.standings import analyst_rows
 from tribunal.daemon.reports.status import (
     describe_entries,
@@ -29,8 +29,8 @@ from tribunal.daemon.reports.wording import (
 )
 from tribunal.domain.commands import with_options
 from tribunal.domain.records import Notice, Record
-from tribunal.domain.status import Overview
-from tribunal.domain.text import printable
+from tribunal.domain.status import HealthIssue, Overview
+from tribunal.domain.text import printable, shortened
 from tribunal.domain.time import DAY, HOUR, Millis
 
 LONGEST_BODY = 1500
@@ -73,6 +73,12 @@ _TEMPLATES = {
         "It was {was}, and is now {now}. This starts a new version of the analyst.",
         NotifyType.WARNING,
     ),
+    "price.break": (
+        "{symbol} has a price break",
+        "The price jumped from {before} to {price}, as at a token swap. The position is being "
+        "closed. Check your balance at the exchange.",
+        NotifyType.WARNING,
+    ),
     "symbol.left_out": ("{symbol} is left out", "{cause}", NotifyType.WARNING),
     "key.expiring": (
         "The exchange key expires soon",
@@ -103,23 +109,37 @@ _TEMPLATES = {
         "Its stop is at the venue, or the position is closed.",
         NotifyType.SUCCESS,
     ),
-    "health.degraded": ("The {part} is failing", "{cause}", NotifyType.FAILURE),
-    "health.recovered": ("The {part} works again", "It has recovered.", NotifyType.SUCCESS),
 }
 
 
 class Alerts:
     """This sends the owner an alert for each notable event, and a daily summary."""
 
-    def __init__(self, api: DaemonApi, notifier: Notifier, account: str) -> None:
+    def __init__(self, api: DaemonApi, notifier: AlertSink, account: str) -> None:
         self._api = api
         self._notifier = notifier
         self._account = account
         self._unprotected: set[object] = set()
+        self._outages = Outages()
 
     def on_publish(self, published: Record | Notice) -> None:
-        if not isinstance(published, Notice) or published.event not in _TEMPLATES:
-            return
+        match published:
+            case Notice("health.degraded", _, {"part": str(part), "cause": str(cause)}):
+                self._on_failure(part, cause)
+            case Notice("health.recovered", _, {"part": str(part)}):
+                self._on_recovery(part)
+            case Notice() if published.event in _TEMPLATES:
+                self._on_notice(published)
+
+    def _on_failure(self, part: str, cause: str) -> None:
+        if alert := self._outages.begin(HealthIssue(part, self._api.overview().time, cause)):
+            self._send(*alert, NotifyType.FAILURE)
+
+    def _on_recovery(self, part: str) -> None:
+        if alert := self._outages.end(part):
+            self._send(*alert, NotifyType.SUCCESS)
+
+    def _on_notice(self, published: Notice) -> None:
         title, body, kind = _TEMPLATES[published.event]
         if published.event == "position.unprotected":
             self._unprotected.add(published.fields["symbol"])
@@ -134,7 +154,6 @@ class Alerts:
             waiting = (e for e in self._api.overview().waiting if e.id == fields["decision"])
             fields["terms"] = "".join(f"{describe_waiting(entry)}\n" for entry in waiting)
         fields["rule"] = fields["rule"].replace("_", " ")
-        fields["part"] = describe_part(fields["part"])
         fields["ending"], fields["why"] = ending(fields["reason"]), fields["why"].rstrip(".")
         self._send(title.format_map(fields), body.format_map(fields), kind)
 
@@ -170,9 +189,7 @@ def refusal_alert(account: str, cause: str, now: Millis) -> Alert:
 
 def _alert(account: str, title: str, body: str, kind: NotifyType, now: Millis) -> Alert:
     """Build an alert, with its time in the body because a retry may deliver it late."""
-    body = printable(redact(body), lines=True)
-    cut = body if len(body) <= LONGEST_BODY else body[: LONGEST_BODY - 1] + "…"
-    body = f"{cut}\n{moment(now)} UTC"
+    body = f"{shortened(printable(redact(body), lines=True), LONGEST_BODY)}\n{moment(now)} UTC"
     return Alert(printable(redact(f"Tribunal {account}: {title}")), body, kind)
 
 

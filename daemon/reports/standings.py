@@ -6,7 +6,7 @@ from math import ceil
 import typer
 
 from tribunal.daemon.reports.layout import Part, Row, print_parts, print_table
-from tribunal.daemon.reports.wording import count, moment, money, percent, signed
+from tribunal.daemon.reports.wording import count, describe_cost, moment, money, percent, signed
 from tribunal.domain.analysis.forecast import RecordSummary
 from tribunal.domain.status import Overview
 from tribunal.risk.standing import Standing, leaderboard, yearly_bill
@@ -62,11 +62,24 @@ def describe_bill(daily_cost: float, capital: float) -> str:
     return f"${dollars:,.0f} a year at this pace, or {percent(share)} of the capital"
 
 
+def is_unpriced(standing: Standing, overview: Overview) -> bool:
+    """Return whether its bill is unknown. A provider may report a cost that no table has."""
+    return standing.name in overview.unpriced and not standing.model_cost
+
+
+def unpriced_calls(overview: Overview) -> bool:
+    """Return whether the account's bill leaves out some analyst's."""
+    board = leaderboard(overview.standings, overview.account)
+    return any(is_unpriced(standing, overview) for standing in board)
+
+
 def describe_size(record: RecordSummary, overview: Overview) -> str:
     """How much an analyst may trade, and why. Empty where the overview does not say."""
     size = overview.sizes.get(record.analyst.label)
     if size is None:
-        return "it is no longer in the settings" if overview.sizes else ""
+        if overview.sizes:
+            return "it is no longer in the settings"
+        return f"its trust was {_FORCED}" if overview.forced else ""
     if size == 0:
         proven = any(each.proven for each in overview.standings)
         waiting = "the money goes to proven analysts" if proven else "live money waits for proof"
@@ -91,7 +104,7 @@ def describe_record(record: RecordSummary) -> str:
     return describe_verdict(record) + edge
 
 
-def standing_rows(standing: Standing, capital: float) -> Iterator[Row]:
+def standing_rows(standing: Standing, capital: float, unpriced: bool = False) -> Iterator[Row]:
     """What is known of one analyst, and how long the rest will take."""
     yield Row("Verdict", describe_verdict(standing))
     yield Row("Edge", describe_edge(standing))
@@ -101,6 +114,8 @@ def standing_rows(standing: Standing, capital: float) -> Iterator[Row]:
         daily = standing.daily_cost
         pace = f"; {describe_bill(daily, capital)}" if daily and capital else ""
         yield Row("Its bill", f"${money(standing.model_cost)} so far{pace}")
+    elif unpriced:
+        yield Row("Its bill", "unknown: set its model.input_price and model.output_price")
 
 
 def result_rows(standing: Standing) -> Iterator[Row]:
@@ -126,7 +141,8 @@ def print_leaderboard(overview: Overview, title: str) -> None:
         print_parts([Part(title, text=NO_ANALYSTS)])
         return
     typer.secho(f"{title}\n", bold=True)
-    print_table(_HEADER, map(_cells, standings), numeric=range(2, len(_HEADER)))
+    cells = (_cells(standing, overview) for standing in standings)
+    print_table(_HEADER, cells, numeric=range(2, len(_HEADER)))
     notes = []
     for standing in standings:
         wait, size = describe_wait(standing), describe_size(standing, overview)
@@ -137,7 +153,7 @@ def print_leaderboard(overview: Overview, title: str) -> None:
     print_parts(part for part in parts if part.rows or part.text)
 
 
-def _cells(standing: Standing) -> Sequence[str]:
+def _cells(standing: Standing, overview: Overview) -> Sequence[str]:
     return (
         standing.name,
         standing.verdict,
@@ -147,5 +163,5 @@ def _cells(standing: Standing) -> Sequence[str]:
         f"{signed(standing.believed_r)} R",
         f"{standing.trades:,}",
         f"{signed(standing.net_pnl)} ({signed(standing.net_r)} R)",
-        f"${money(standing.model_cost)}",
+        describe_cost(standing.model_cost, is_unpriced(standing, overview)),
     )

@@ -1,13 +1,14 @@
 """This module builds the report that `tribunal status` prints."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tribunal.daemon.logs.redaction import redact
+from tribunal.daemon.reports.incidents import incidents
 from tribunal.daemon.reports.layout import Part, Row
-from tribunal.daemon.reports.standings import analyst_rows
+from tribunal.daemon.reports.standings import analyst_rows, unpriced_calls
 from tribunal.daemon.reports.wording import (
     count,
+    describe_cost,
     describe_exposure,
     describe_trade,
     moment,
@@ -18,27 +19,11 @@ from tribunal.daemon.reports.wording import (
 )
 from tribunal.domain.analysis.forecast import RecordSummary
 from tribunal.domain.commands import with_options
-from tribunal.domain.status import HealthIssue, Overview, WaitingEntry
-from tribunal.domain.time import DAY, MINUTE, Millis
+from tribunal.domain.status import Overview, WaitingEntry
+from tribunal.domain.time import DAY, MINUTE
 from tribunal.domain.trading.trade import Trade
 
 _FRESH = MINUTE
-_EXCHANGE = {
-    "exchange": "read the market",
-    "venue": "read the account",
-    "poller": "check open positions",
-    "search": "look for lost positions",
-    "stream": "follow the live stream",
-}
-
-
-class Incident(NamedTuple):
-    """One failure in words. `details` has the parts' own errors, where the words lack them."""
-
-    part: str
-    since: Millis
-    words: str
-    details: list[HealthIssue]
 
 
 def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]:
@@ -88,19 +73,6 @@ def describe_waiting(entry: WaitingEntry) -> str:
     )
 
 
-def incidents(overview: Overview) -> list[Incident]:
-    """The failing parts, oldest first, with all that depend on the exchange as one."""
-    groups: dict[str, list[HealthIssue]] = {}
-    for issue in sorted(overview.issues, key=lambda issue: issue.since):
-        groups.setdefault("exchange" if issue.part in _EXCHANGE else issue.part, []).append(issue)
-    found = []
-    for part, issues in groups.items():
-        failing = ", ".join(_EXCHANGE[each.part] for each in issues if each.part in _EXCHANGE)
-        words = f"Tribunal cannot {failing}. It keeps trying." if failing else issues[0].cause
-        found.append(Incident(part, issues[0].since, words, issues if failing else []))
-    return found
-
-
 def entries_state(overview: Overview) -> str:
     """`halted`, `paused` or `allowed`. A failing store halts entries while it fails."""
     account = overview.account
@@ -137,8 +109,8 @@ def _rows(overview: Overview, state: str) -> Iterator[Row]:
     yield Row("Positions", f"{len(overview.positions) or 'none'} open")
     yield Row("Entries", describe_entries(overview))
     if spend.tokens and spend.day == today:
-        cost = f", ${money(spend.cost)}" if spend.cost else ""
-        yield Row("Model today", count(spend.tokens, "token") + cost)
+        cost = describe_cost(spend.cost, unpriced_calls(overview))
+        yield Row("Model today", f"{count(spend.tokens, 'token')}; cost {cost}")
     if state == "running" and overview.next_cycle is not None:
         wait = span(overview.next_cycle - overview.time)
         yield Row("Next cycle", f"{moment(overview.next_cycle)} UTC, in {wait}")
@@ -153,9 +125,8 @@ def troubles(overview: Overview) -> Iterator[Row]:
             yield Row("closing", f"{trade.symbol} is open until the venue confirms its close")
     for halt in overview.account.halts.values():
         yield Row(halt.rule, f"{halt.why.rstrip('.')}. {with_options(halt.cure, overview.options)}")
-    for part, began, words, details in incidents(overview):
-        cause = f" The first error: {details[0].cause}" if details else ""
-        yield Row(part, f"since {moment(began)} UTC: {redact(words + cause)}")
+    for part, began, words, _ in incidents(overview.issues):
+        yield Row(part, f"since {moment(began)} UTC: {redact(words)}")
     terms = {entry.id: f"{describe_waiting(entry)} " for entry in overview.waiting}
     for id in overview.awaiting:
         advice = f"{terms.get(id, '')}Answer `tribunal approve {id}` or `tribunal decline {id}`."

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import asdict
 
 from tribunal.daemon.logs.redaction import redact
+from tribunal.daemon.reports.standings import is_unpriced
 from tribunal.daemon.reports.status import current_record_summary, entries_state, entries_withheld
 from tribunal.daemon.reports.wording import describe_decision
 from tribunal.domain.analysis.decision import Decision
@@ -109,6 +110,7 @@ def state_view(overview: Overview) -> View:
         "awaiting": overview.awaiting,
         "analyst": str(overview.analyst),
         "trust": record_summary and record_summary.trust,
+        "trust_forced": overview.forced,
         "proven": bool(record_summary and record_summary.proven),
         "probation": overview.probation or None,
         "next_cycle": overview.next_cycle and iso(overview.next_cycle),
@@ -123,7 +125,11 @@ def standing_view(standing: Standing) -> View:
 def leaderboard_view(overview: Overview) -> View:
     standings = leaderboard(overview.standings, overview.account)
     return {
-        "standings": [standing_view(s) | {"size": overview.sizes.get(s.name)} for s in standings]
+        "standings": [
+            standing_view(each)
+            | {"size": overview.sizes.get(each.name), "unpriced": is_unpriced(each, overview)}
+            for each in standings
+        ]
     }
 
 

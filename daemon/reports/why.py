@@ -1,6 +1,6 @@
 """This module explains one decision, from the analyst's argument to how it turned out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import isclose
 
 from tribunal.daemon.reports.arithmetic import arithmetic_rows
@@ -20,11 +20,13 @@ from tribunal.daemon.reports.wording import (
 )
 from tribunal.domain.analysis.decision import Check, Decision, Transcript
 from tribunal.domain.analysis.forecast import Forecast
-from tribunal.domain.analysis.verdict import Claim, ProseField, Verdict
+from tribunal.domain.analysis.verdict import Claim, FilledFact, ProseField, Verdict
 from tribunal.domain.market.instrument import OrderSide
 from tribunal.domain.time import SECOND
 from tribunal.domain.trading.trade import Trade
 from tribunal.risk.rules.catalogue import DESCRIPTIONS
+
+SCORE = "the target counts 100%, the stop 0%, and an end between them in proportion"
 
 _SAME_LEVEL = 0.01
 
@@ -92,7 +94,7 @@ def verdict_rows(decision: Decision, forecast: Forecast | None) -> list[Row]:
         return []
     rows = [
         Row("Call", f"{verdict.side}, {verdict.action}"),
-        Row("Claim", f"{percent(verdict.probability)} that the target comes before the stop"),
+        Row("Claim", f"a score of {percent(verdict.probability)}: {SCORE}"),
         Row("Asked for", f"stop {verdict.stop_atr:.3g} ATR, target {verdict.target_atr:.3g} ATR"),
     ]
     if features:
@@ -135,11 +137,16 @@ def argument_rows(verdict: Verdict) -> list[Row]:
 
 
 def prose_runs(verdict: Verdict, field: ProseField) -> Iterator[tuple[str, str]]:
-    """Split a verdict's prose into runs, each with the fact that code wrote there, if any."""
-    text, done = getattr(verdict, field), 0
-    for filled in verdict.filled:
+    """Split one field of a verdict's prose as `filled_runs` does."""
+    return filled_runs(getattr(verdict, field), (f for f in verdict.filled if f.field == field))
+
+
+def filled_runs(text: str, facts: Iterable[FilledFact]) -> Iterator[tuple[str, str]]:
+    """Split prose into runs, each with the fact that code wrote there, if any."""
+    done = 0
+    for filled in facts:
         # Removing a secret from the stored text would have moved the value.
-        if filled.field == field and text.startswith(filled.value, filled.start):
+        if text.startswith(filled.value, filled.start):
             yield text[done : filled.start], ""
             yield filled.value, filled.fact
             done = filled.start + len(filled.value)

@@ -28,6 +28,7 @@ _EXITS = {
     "external": "was closed outside Tribunal",
     "liquidation": "was liquidated",
     "unprotected": "was closed because no stop could be placed",
+    "price_break": "was closed because of a price break",
     "too_small": "was closed as too small to protect",
 }
 
@@ -38,6 +39,13 @@ def money(amount: float | Decimal) -> str:
 
 def signed(amount: float | Decimal) -> str:
     return f"{amount:+z,.2f}"
+
+
+def describe_cost(dollars: float | Decimal, unpriced: bool) -> str:
+    """A model's bill. `unpriced` says that it leaves out calls whose price is not known."""
+    if not unpriced:
+        return f"${money(dollars)}"
+    return f"at least ${money(dollars)}" if dollars else "unknown"
 
 
 def percent(fraction: float) -> str:

@@ -55,7 +55,8 @@ def test_any_payload_is_either_refused_or_a_fresh_command_from_mqtt(payload):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"verb": "pause"}, {"verb": "pause", "time": NOW + 61}, {"verb": "approve", "time": NOW}],
+    [{"verb": "pause"}, {"verb": "pause", "time": NOW + 61}]
+    + [{"verb": verb, "time": NOW} for verb in ("approve", "decline")],
 )
 def test_a_command_that_could_never_expire_or_names_nothing_is_refused(fields):
     with pytest.raises(BadInput):
@@ -76,7 +77,7 @@ def test_a_flood_is_cut_off_until_it_has_expired():
 def test_without_a_signature_anyone_may_lower_the_risk_and_nobody_may_raise_it(secret):
     commands, _ = live(secret)
 
-    for verb in ("pause", "close", "flatten"):
+    for verb in ("pause", "close", "flatten", "decline"):
         assert admit(commands, verb=verb, subject="BTC", time=NOW).verb == verb
     for verb in ("resume", "approve"):
         with pytest.raises(BadInput, match="needs a signature"):

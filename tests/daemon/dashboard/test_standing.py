@@ -101,7 +101,7 @@ async def test_an_old_price_gives_its_age_and_one_outage_is_one_banner(site):
 
     assert "12 min ago 101" in page
     assert page.count("has been failing") == 1
-    assert "cannot read the account, check open positions" in page
+    assert "cannot read the account or check open positions" in page
 
 
 async def test_filters_choose_an_analyst_a_day_and_a_symbols_totals(site):

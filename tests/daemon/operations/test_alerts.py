@@ -47,8 +47,44 @@ async def test_each_incident_is_one_alert_and_routine_news_is_none(operating, ap
         (f"Closed {SYMBOL}: -8.00", "info"),
         ("Entries halted: drawdown", "failure"),
     ]
-    assert webhook.received[0]["message"] == "{0} @\u200beveryone  [2J\n2025-06-16 12:00 UTC"
+    assert "trying: {0} @\u200beveryone  [2J.\n" in webhook.received[0]["message"]
+    assert webhook.received[0]["message"].endswith("\n2025-06-16 12:00 UTC")
     assert "at 0.00001, for -1.00 R" in webhook.received[4]["message"]
+
+
+UNREACHED = "okx cannot be reached (GET https://okx.example/v5/books 503 {})"
+
+
+async def test_one_outage_is_one_alert_in_words_and_so_is_its_end(operating, api, webhook):
+    async with operating(alerts=to(webhook)):
+        api.notice("health.degraded", part="stream", cause="okx hung up (code 1006)")
+        api.notice("health.degraded", part="venue", cause=UNREACHED)
+        api.change(time=NOON + HOUR)  # The next cycle meets the same fault.
+        api.notice("health.degraded", part="exchange", cause=UNREACHED)
+        api.notice("health.recovered", part="stream")
+        api.notice("health.recovered", part="venue")
+        api.notice("health.degraded", part="model", cause="503")
+        api.notice("health.recovered", part="exchange")
+
+    assert titles(webhook) == [
+        "The exchange is failing",
+        "The model is failing",
+        "The exchange works again",
+    ]
+
+
+@pytest.mark.parametrize(("part", "cause"), [("stream", UNREACHED), ("search", "No history.")])
+async def test_a_lasting_fault_hides_no_later_outage(operating, api, webhook, part, cause):
+    async with operating(alerts=to(webhook)):
+        api.notice("health.degraded", part=part, cause=cause)
+        api.change(time=NOON + HOUR)
+        api.notice("health.degraded", part="venue", cause=UNREACHED)
+        api.notice("health.recovered", part="venue")
+
+    _, began, ended = (alert["message"] for alert in webhook.received)
+    assert began.startswith("Tribunal cannot read the account, and keeps trying: okx cannot be")
+    assert "https" not in began
+    assert "Another fault remains" in ended
 
 
 async def test_a_stalled_destination_holds_up_no_other(operating, api, webhook):
@@ -94,7 +130,7 @@ async def test_a_recipient_that_refuses_is_retried_alone_and_holds_up_no_other(
         url = f"ntfy://127.0.0.1:{server.port}/good/bad?mode=private&image=no"
         async with operating(alerts={"urls": [url]}):
             for number in range(5):
-                api.notice("health.recovered", part=number)
+                api.notice("health.recovered", part=str(number))
             await eventually(lambda: len(taken) == 5 and len(refusals) > 15)
             refusing.clear()
             await eventually(lambda: len(taken) == 10)
