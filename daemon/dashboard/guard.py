@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from tribunal.daemon.dashboard.json_routes import JSON_PREFIX
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.daemon.dashboard.signals import SIGNAL_ROUTE
 
@@ -37,7 +38,7 @@ class Guard:
     Viewing is free on loopback, and otherwise needs a cookie that is issued for the token. That
     cookie cannot control anything, since browsers send it to every port of a host. Controls need
     the token itself, in a header, which no other site's page can make a browser send. The monitor's
-    token reads only health and metrics.
+    token reads only health, metrics and the JSON.
     """
 
     def __init__(self, settings: DashboardSettings) -> None:
@@ -95,7 +96,8 @@ class Guard:
     def _may_view(self, request: web.Request) -> bool:
         if self._private and not any(name in request.headers for name in _PROXY_HEADERS):
             return True
-        monitored = request.match_info.route.name in _MONITORED_ROUTES
+        route = request.match_info.route.name
+        monitored = route in _MONITORED_ROUTES or request.path.startswith(JSON_PREFIX)
         if monitored and _has_bearer_token(request, self._monitor_token):
             return True
         cookie = request.cookies.get(self._cookie, "")

@@ -15,6 +15,7 @@ from tribunal.adapters.threads import in_thread, start_thread
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.dashboard import pages
 from tribunal.daemon.dashboard.guard import Guard, add_headers
+from tribunal.daemon.dashboard.json_routes import json_routes
 from tribunal.daemon.dashboard.live import Changes
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.daemon.dashboard.templating import render_page
@@ -59,6 +60,7 @@ class Routes:
                 web.get("/decisions/{id}/{view}.png", self._chart),
                 web.get("/record", self._page(pages.record)),
                 web.get("/trades", self._page(pages.trades)),
+                *json_routes(self._api, self._page_request, self._in_thread),
                 web.get("/events", self._changes.stream, allow_head=False),
                 web.get("/healthz", self._health, name="health"),
                 web.get("/metrics", self._scrape, name="metrics"),
@@ -91,16 +93,17 @@ class Routes:
         except TribunalError as error:
             return _html(render_page("missing.html", trouble=str(error)), 503)
 
+    def _page_request(self, request: web.Request) -> pages.PageRequest:
+        # A copy, since the engine goes on changing trades while the thread reads them.
+        encoded = msgspec.msgpack.encode(self._api.overview())
+        overview = msgspec.msgpack.decode(encoded, type=Overview)
+        return pages.PageRequest(self._store, overview, {**request.query, **request.match_info})
+
     def _page(self, page: pages.Page) -> Handler:
         async def show(request: web.Request) -> web.Response:
-            # A copy, since the engine goes on changing trades while the thread reads them.
-            encoded = msgspec.msgpack.encode(self._api.overview())
-            overview = msgspec.msgpack.decode(encoded, type=Overview)
-            page_request = pages.PageRequest(
-                self._store, overview, {**request.query, **request.match_info}
-            )
+            page_request = self._page_request(request)
             frame = {
-                "overview": overview,
+                "overview": page_request.overview,
                 "progressing": self._api.making_progress(),
                 "health": health(self._api)[1],
                 "asked": page_request.asked,

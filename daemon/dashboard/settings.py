@@ -25,7 +25,7 @@ class DashboardSettings(Section):
     """A password of 16 characters or more. Without one, the dashboard has no controls."""
 
     monitor_token: SecretStr | None = None
-    """Another password, for Prometheus. It opens /healthz and /metrics, and nothing else."""
+    """Another password, which only reads: /healthz, /metrics and the JSON under /api."""
 
     names: tuple[str, ...] = ()
     """Host names by which you reach it, such as a proxy's, besides localhost and IP addresses."""
