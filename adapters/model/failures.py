@@ -10,7 +10,7 @@ from pydantic_ai import exceptions as errors
 from tribunal.adapters.model.http import Receipt, nonsense
 from tribunal.adapters.model.messages import Feature
 from tribunal.domain.analysis.chat import ChatReply, ChatRequest, ModelFailed
-from tribunal.domain.text import one_line
+from tribunal.domain.text import one_line, shortened
 
 CONTEXT_CURE = (
     "Give the server a context of 16,000 tokens or more (for Ollama, OLLAMA_CONTEXT_LENGTH), "
@@ -138,4 +138,4 @@ def quote(said: object, secrets: Iterable[str]) -> str:
     text = str(said)
     for secret in filter(None, secrets):
         text = text.replace(secret, "***")
-    return one_line(text[:300])
+    return one_line(shortened(text, 300))

@@ -58,7 +58,10 @@ def _turns(request: ChatRequest, sees: bool) -> Iterator[ModelMessage]:
         match turn:
             case Question(text, bytes(image)) if sees:
                 picture = BinaryImage(
-                    image, media_type="image/png", vendor_metadata={"detail": "high"}
+                    image,
+                    media_type="image/png",
+                    identifier="chart",
+                    vendor_metadata={"detail": "high"},
                 )
                 yield ModelRequest([UserPromptPart([picture, text])])
             case Question(text, image):

@@ -59,9 +59,10 @@ def describe_plan(plan: Plan, tries: int) -> str:
         price = f"${money(plan.cost)}, and it stops at ${money(plan.limit)}"
         if plan.token_limit:
             price = f"at an unknown price, and it stops after {plan.token_limit:,}"
-        sharing = plan.decisions_a_call
-        at_once = min(MOST_AT_ONCE, max(coins * plan.stride // plan.every // sharing, 1))
-        minutes = ceil(decisions / sharing / at_once * _SECONDS_A_DEBATE / 60)
+        calls_a_stride = max(coins * plan.stride // plan.every // plan.decisions_a_call, 1)
+        at_once = min(MOST_AT_ONCE, calls_a_stride)
+        rounds = len(set(map(plan.stride_end, plan.moments))) * ceil(calls_a_stride / at_once)
+        minutes = ceil(rounds * _SECONDS_A_DEBATE / 60)
         said += (
             f" About {plan.each.tokens * decisions:,} tokens, {price}. About "
             f"{count(minutes, 'minute')}, if an answer "

@@ -21,7 +21,9 @@ from tribunal.domain.time import Millis
 from tribunal.risk.record.audition import Audition, AuditionRecord, is_settled
 from tribunal.strategies.debate.memory import Memory
 
-MOST_AT_ONCE = 32
+MOST_AT_ONCE = 40
+"""A whole day of the usual audition, which is 20 coins twice."""
+
 _PLUGIN_AT_ONCE = 4
 
 Progress: TypeAlias = Callable[[int, int, RecordSummary], None]

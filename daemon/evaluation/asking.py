@@ -10,12 +10,14 @@ from tribunal.daemon.replay.backtest import FailureLimit
 from tribunal.daemon.replay.market import PastFeeds, PastMarket
 from tribunal.daemon.runtime.signals import evidence_for
 from tribunal.daemon.settings.root import Settings
+from tribunal.domain.analysis.evidence import Evidence
 from tribunal.domain.analysis.request import AnalysisRequest, Figure
 from tribunal.domain.analysis.signal import Analysis
 from tribunal.domain.analysis.verdict import Action, Verdict
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.ports import SignalSource
 from tribunal.risk.record.track import TrackRecord
+from tribunal.strategies.evidence.features import FeatureHistory
 
 _NO_OPINION = Verdict(Side.LONG, Action.HOLD, 0.4, 2, 3)
 """Having no opinion is staying out, with no edge claimed."""
@@ -53,7 +55,9 @@ class Asker:
         self._at_once = self._least
         self._market, self._feeds = PastMarket(trial.histories, 0), PastFeeds(fear_greed)
         self._record = TrackRecord(settings.risk)
-        self._failure_limit = FailureLimit(name, len(trial.histories) if screens(settings) else 1)
+        screened = trial.histories if screens(settings) else ()
+        self._screened = [FeatureHistory(history.candles) for history in screened]
+        self._failure_limit = FailureLimit(name, len(screened) or 1)
 
     async def ask(
         self, moments: Sequence[Moment], progress: Callable[[int], None]
@@ -85,10 +89,14 @@ class Asker:
         style, instrument = self._trial.style, self._trial.histories[moment.market].instrument
         self._market.now = moment.time
         snapshot = await self._market.snapshot(instrument.symbol, style.timeframe)
+        if self._screened:  # A screen measures the coins itself, and reads none of the facts.
+            evidence = Evidence(self._screened[moment.market][moment.row])
+        else:
+            evidence = await evidence_for(snapshot, style)
         request = AnalysisRequest(
             f"{moment.market}-{moment.row}",
             snapshot,
-            await evidence_for(snapshot, style),
+            evidence,
             style,
             self._record.summary,
             self._feeds.context(instrument, moment.time),

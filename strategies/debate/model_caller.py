@@ -16,6 +16,7 @@ from tribunal.domain.analysis.chat import (
 )
 from tribunal.domain.analysis.decision import ModelCall, Usage
 from tribunal.domain.money import ZERO
+from tribunal.domain.text import shortened
 from tribunal.strategies.debate.budget import Budget, Charge
 from tribunal.strategies.debate.reply import MAX_REPLY_CHARACTERS
 
@@ -106,7 +107,7 @@ class ModelCaller:
         added: list[str] = []
         for turn in request.turns[1:]:
             added = [] if isinstance(turn, ChatReply) else [*added, turn.text]
-        said = _reply_text(reply)[:MAX_REPLY_CHARACTERS] if reply else ""
+        said = shortened(_reply_text(reply), MAX_REPLY_CHARACTERS) if reply else ""
         call = ModelCall(role, self.model.name, "\n".join(added), said, usage, error)
         if reply:
             call = msgspec.structs.replace(call, answered_by=reply.answered_by, note=reply.note)

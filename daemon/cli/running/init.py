@@ -10,6 +10,15 @@ app = typer.Typer()
 _ENOUGH_TO_ANSWER = {"market.universe": 20, "market.every": "12h"}
 """Evidence grows with the number of coins, and a model's bill with the number of questions."""
 
+_NEXT_STEPS = """\
+Wrote {path}. To find out whether a model is worth money, set there:
+
+  [model]   name, and training_cutoff, which is the day of its release
+  [debate]  protocol = "screen", which asks about every coin in one cheap call
+
+Then `tribunal audition{flag}` tries it on the months since. It shows the cost first, and asks.
+`tribunal doctor{flag}` checks the setup, and `tribunal run{flag}` trades on paper."""
+
 
 @app.command()
 def init(config: Config = None, overrides: Overrides = None) -> None:
@@ -34,5 +43,4 @@ def init(config: Config = None, overrides: Overrides = None) -> None:
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
     flag = f" --config {path}" if config else ""
-    typer.echo(f"Wrote {path}. Edit it, check it with `tribunal doctor{flag}`,")
-    typer.echo(f"then trade on paper with `tribunal run{flag}`.")
+    typer.echo(_NEXT_STEPS.format(path=path, flag=flag))
