@@ -16,6 +16,7 @@ from tribunal.daemon.doctor.surroundings import (
     try_database,
     try_settings,
 )
+from tribunal.daemon.doctor.telegram import try_telegram
 from tribunal.daemon.settings.root import Settings
 from tribunal.domain.errors import BadInput
 from tribunal.domain.ports import MarketData
@@ -29,6 +30,8 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
     settled = await attempt("settings", try_settings(settings, mode))
     yield settled
     yield await attempt("database", try_database(settings, mode))
+    if settings.telegram.token:
+        yield await attempt("telegram", try_telegram(settings, mode))
     models = asked_models(settings)
     demo = mode == "live" and settings.live.demo
     async with ExchangeMarket(settings.exchange, clock, demo=demo) as market:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import structlog
 
@@ -17,8 +17,13 @@ from tribunal.daemon.operations.control.server import ControlServer
 from tribunal.daemon.operations.inbox import SignalInbox
 from tribunal.daemon.operations.systemd import feed_watchdog, notify, status_line
 from tribunal.daemon.settings.root import Settings
+from tribunal.domain.errors import BadInput
+from tribunal.domain.records import Listener
 from tribunal.domain.time import DAY, Millis
 from tribunal.domain.trading.account import Mode
+
+if TYPE_CHECKING:
+    from tribunal.daemon.operations.alerts import Alerts
 
 RESTART_SECONDS = 30.0
 PRUNE_SECONDS = 3600.0
@@ -33,7 +38,12 @@ def check_operations(settings: Settings) -> None:
     if settings.alerts.urls:
         from tribunal.adapters.alerts.notifier import Notifier
 
-        Notifier(settings.alerts.urls)
+        notifier, token = Notifier(settings.alerts.urls), settings.telegram.token
+        if token and notifier.reads_updates_of(token.get_secret_value()):
+            raise BadInput(
+                "An address in alerts.urls has the bot of [telegram] and no chat id, so it would "
+                "take the bot's messages to find one. Remove it: the bot sends the alerts itself."
+            )
     if settings.mqtt.host:
         from tribunal.adapters.mqtt.connection import tls_context
 
@@ -77,24 +87,48 @@ async def operate(
             if inbox and inbox.names:
                 signals = signal_connection(inbox, settings.mqtt, settings.account(mode))
                 start("mqtt signals", signals.run)
-        if settings.alerts.urls:
-            from tribunal.adapters.alerts.notifier import Notifier
-            from tribunal.daemon.operations.alerts import Alerts
-
-            notifier = Notifier(settings.alerts.urls)
-            notifier.start()
-            stack.push_async_callback(asyncio.to_thread, notifier.stop)
-            alerts = Alerts(api, notifier, settings.account(mode))
-            stack.push(alerts.at_exit)
-            stack.callback(api.subscribe(alerts.on_publish))
-            if store and (hour := settings.alerts.summary_hour) >= 0:
-                start("summary", partial(alerts.summarise_daily, store, hour))
+        _start_alerts(stack, start, api, settings, mode, store)
         await asyncio.sleep(0)
         notify("READY=1", status_line(api))
         if store:
             start("auditions", partial(follow_auditions, api, settings, mode, report_health))
             stack.callback(notify, "STOPPING=1")
         yield
+
+
+def _start_alerts(
+    stack: AsyncExitStack,
+    start: Callable[[str, Service], None],
+    api: DaemonApi,
+    settings: Settings,
+    mode: Mode,
+    store: Store | None,
+) -> None:
+    """Start the Telegram bot and Apprise, which leaves out the chats that the bot reaches."""
+
+    def follow(alerts: "Alerts", listener: Listener) -> None:
+        stack.push(alerts.at_exit)
+        stack.callback(api.subscribe(listener))
+        if store and (hour := settings.alerts.summary_hour) >= 0:
+            start("summary", partial(alerts.summarise_daily, store, hour))
+
+    bot = None
+    if settings.telegram.token:
+        from tribunal.daemon.operations.telegram.bot import Bot
+
+        bot = Bot(api, settings.telegram, store)
+        start("telegram", bot.run)
+        stack.push_async_callback(bot.flush)
+        follow(bot.alerts, bot.on_publish)
+    if settings.alerts.urls:
+        from tribunal.adapters.alerts.notifier import Notifier
+        from tribunal.daemon.operations.alerts import Alerts
+
+        notifier = Notifier(settings.alerts.urls, bot.told if bot else tuple)
+        notifier.start()
+        stack.push_async_callback(asyncio.to_thread, notifier.stop)
+        alerts = Alerts(api, notifier, settings.account(mode))
+        follow(alerts, alerts.on_publish)
 
 
 async def _prune_transcripts(api: DaemonApi, store: Store, days: int) -> None:

@@ -1,5 +1,6 @@
 """This module sends an alert when a start fails, since under systemd nobody sees the error."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -38,17 +39,20 @@ def alerting_refusal(settings: Settings, mode: Mode) -> Iterator[None]:
 
 def _alert(settings: Settings, mode: Mode, error: Exception) -> bool:
     """Whether any destination took it."""
-    if not settings.alerts.urls:
+    if not (settings.alerts.urls or settings.telegram.token):
         return False
     from tribunal.adapters.alerts.notifier import Notifier
     from tribunal.daemon.operations.alerts import refusal_alert
+    from tribunal.daemon.operations.telegram.bot import send_once
 
-    try:
-        notifier = Notifier(settings.alerts.urls)
-    except BadInput:
-        return False
     cause = with_options(str(error), settings.options(mode))
-    notifier.send(refusal_alert(settings.account(mode), cause, wall_clock()))
+    alert = refusal_alert(settings.account(mode), cause, wall_clock())
+    told = asyncio.run(send_once(settings.telegram, alert)) if settings.telegram.token else []
+    try:
+        notifier = Notifier(settings.alerts.urls, told.copy)
+    except BadInput:
+        return bool(told)
+    notifier.send(alert)
     notifier.start()
     notifier.stop()
-    return notifier.has_delivered
+    return bool(told) or notifier.has_delivered

@@ -15,6 +15,7 @@ from tribunal.adapters.live.settings import LiveSettings
 from tribunal.adapters.model.settings import ModelSettings
 from tribunal.adapters.mqtt.settings import MqttSettings
 from tribunal.adapters.store.settings import StoreSettings
+from tribunal.adapters.telegram.settings import TelegramSettings
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.daemon.logs.settings import LogSettings
 from tribunal.daemon.settings.analysts import AnalystSettings, check_together, layered
@@ -62,6 +63,7 @@ class Settings(BaseSettings):
     feeds: FeedSettings = FeedSettings()
     dashboard: DashboardSettings = DashboardSettings()
     alerts: AlertSettings = AlertSettings()
+    telegram: TelegramSettings = TelegramSettings()
     mqtt: MqttSettings = MqttSettings()
     store: StoreSettings = StoreSettings()
     logs: LogSettings = LogSettings()

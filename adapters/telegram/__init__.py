@@ -1,0 +1,1 @@
+"""This package talks to the Telegram Bot API. Only `client` imports the library."""
