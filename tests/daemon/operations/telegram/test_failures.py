@@ -22,6 +22,8 @@ from tribunal.daemon.settings.load import load_settings
 from tribunal.daemon.settings.root import Settings
 from tribunal.domain.errors import BadInput
 
+pytestmark = pytest.mark.slow
+
 SECRET = TOKEN.partition(":")[2]
 FAULTS = [
     (HANG, "does not answer"),

@@ -2,6 +2,7 @@
 
 from threading import Event
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -96,6 +97,7 @@ WORDS = st.sampled_from([*HOSTILE.split(), "`", "` `", "a", "10.0.0.1", "\n", "\
 TEXTS = st.builds(lambda words, times: " ".join(words) * times, st.lists(WORDS), st.integers(1, 40))
 
 
+@pytest.mark.slow
 @given(st.lists(TEXTS, max_size=3), TEXTS)
 def test_any_outside_text_fits_and_holds_no_link(rows, title):
     messages = pages([Part(title, [Row("Label", text) for text in rows])])

@@ -26,6 +26,7 @@ def running(daemon, telegram):
     return operate(daemon.trader, settings, "live", daemon.store)
 
 
+@pytest.mark.slow
 async def test_an_entry_is_declined_replaced_approved_and_closed_by_buttons(daemon, telegram):
     async def next_card():
         since = len(telegram.sent)
