@@ -1,11 +1,12 @@
 """Selects rows and decodes them into records."""
 
 import zlib
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from json import JSONDecodeError
+from operator import gt, lt
 from typing import Any, Self, TypeVar
 
 from msgspec import DecodeError, Struct
@@ -17,6 +18,8 @@ from sqlalchemy import (
     Engine,
     Select,
     Table,
+    asc,
+    desc,
     literal,
     select,
     tuple_,
@@ -38,6 +41,8 @@ from tribunal.domain.trading.trade import Trade
 
 Stored = TypeVar("Stored")
 
+_BATCH_ROWS = 1000
+
 
 class Reader:
     """Runs queries on a read-only engine, and returns their rows as records."""
@@ -53,6 +58,14 @@ class Reader:
 
     def close(self) -> None:
         self._reader.dispose()
+
+    def streamed(self, query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
+        """Yields the rows of one snapshot as named tuples, and holds only a batch at a time."""
+        with self._reading(tuple) as connection:
+            result = connection.execute(query.execution_options(yield_per=_BATCH_ROWS))
+            # Its fields are many times quicker to read than those of SQLAlchemy's rows.
+            named = namedtuple("Row", result.keys())  # type: ignore[misc]
+            yield from map(named._make, result)
 
     def _records(self, columns: ColumnMap[Mapped], query: Select[Any]) -> list[Mapped]:
         with self._reading(columns.kind) as connection:
@@ -109,11 +122,18 @@ def starts_with(column: ColumnElement[str], prefix: str) -> ColumnElement[bool]:
 
 
 def page_of(
-    table: Table, order: str, limit: int | None, before: str | None, **equal: Any
+    table: Table,
+    order: str,
+    limit: int | None,
+    before: str | None,
+    *,
+    ascending: bool = False,
+    **equal: Any,
 ) -> Select[Any]:
     """Selects a page by position in the index, so the last costs no more than the first."""
     time, id = table.c[order], table.c.id
-    query = select(table).order_by(time.desc(), id.desc()).limit(limit)
+    direction, follows = (asc, gt) if ascending else (desc, lt)
+    query = select(table).order_by(direction(time), direction(id)).limit(limit)
     for name, value in equal.items():
         if value is not None:
             query = query.where(
@@ -122,5 +142,5 @@ def page_of(
     if before:
         last = table.alias()
         position = select(last.c[order]).where(last.c.id == storable(before)).scalar_subquery()
-        query = query.where(tuple_(time, id) < tuple_(position, literal(storable(before))))
+        query = query.where(follows(tuple_(time, id), tuple_(position, literal(storable(before)))))
     return query
