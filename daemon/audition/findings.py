@@ -10,7 +10,7 @@ from tribunal.daemon.audition.plan import Plan
 from tribunal.daemon.audition.run import MOST_AT_ONCE, Outcome
 from tribunal.daemon.reports.wording import count, money
 from tribunal.domain.analysis.forecast import Finding, RecordSummary
-from tribunal.domain.time import DAY, HOUR, iso
+from tribunal.domain.time import DAY, HOUR, iso, to_datetime
 from tribunal.risk.record.audition import Audition
 
 _SECONDS_A_DEBATE = 30
@@ -49,38 +49,46 @@ def answered_before(plans: Sequence[Plan], earlier: Sequence[Audition]) -> Itera
             )
 
 
-def describe_plan(plan: Plan, tries: int) -> str:
-    coins, decisions = len(plan.trial.histories), len(plan.moments)
-    said = (
-        f"{plan.analyst.label}: {count(coins, 'coin')} every {plan.every / HOUR:g} h from "
-        f"{iso(plan.moments[0].time)}, {count(decisions, 'decision')}."
+def describe_plan(plan: Plan, tries: int) -> Iterator[str]:
+    """Yield the lines that say what would be asked, at what cost, and what that could show."""
+    yield (
+        f"{plan.analyst.label}: {count(len(plan.trial.histories), 'coin')} every "
+        f"{plan.every / HOUR:g} h from {to_datetime(plan.moments[0].time):%Y-%m-%d}, "
+        f"{count(len(plan.moments), 'decision')}."
     )
-    if plan.each.tokens:
-        price = f"${money(plan.cost)}, and it stops at ${money(plan.limit)}"
-        if plan.token_limit:
-            price = f"at an unknown price, and it stops after {plan.token_limit:,}"
-        calls_a_stride = max(coins * plan.stride // plan.every // plan.decisions_a_call, 1)
-        at_once = min(MOST_AT_ONCE, calls_a_stride)
-        rounds = len(set(map(plan.stride_end, plan.moments))) * ceil(calls_a_stride / at_once)
-        minutes = ceil(rounds * _SECONDS_A_DEBATE / 60)
-        said += (
-            f" About {plan.each.tokens * decisions:,} tokens, {price}. About "
-            f"{count(minutes, 'minute')}, if an answer "
-            f"takes {_SECONDS_A_DEBATE} s and the provider allows {at_once} at once."
-        )
-    if plan.settings.model.flex:
-        said += (
-            " It asks for the provider's flex tier, at half that price, where an answer can take "
-            "minutes; model.patient = false turns that off."
-        )
     if plan.resumes:
-        said += " It resumes an earlier audition: that is no new try, and kept replies are free."
-    if (least := plan.detectable(tries)) is None:
-        return f"{said} {plan.days:.0f} days of this are too few to prove any edge."
-    return (
-        f"{said} In {plan.days:.0f} days it has an even chance to prove entries that are right "
-        f"{least.hit_rate:.0%} of the time (an IC of {least.ic:.2f}; 0.10 is excellent)."
+        yield "  It resumes an earlier audition. That is no new try, and kept replies are free."
+    if plan.each.tokens:
+        yield from (f"  {line}" for line in _cost_and_time(plan))
+    if least := plan.detectable(tries):
+        yield (
+            f"  In {plan.days:.0f} days it has an even chance to prove entries that are right "
+            f"{least.hit_rate:.0%} of the time (an IC of {least.ic:.2f}; 0.10 is excellent)."
+        )
+    else:
+        yield f"  {count(round(plan.days), 'day')} of this cannot prove any edge."
+
+
+def _cost_and_time(plan: Plan) -> Iterator[str]:
+    tokens, coins = f"About {plan.each.tokens * len(plan.moments):,} tokens", plan.trial.histories
+    if plan.token_limit:
+        yield f"{tokens}, at an unknown price. It stops after {plan.token_limit:,}."
+    else:
+        yield f"{tokens}, ${money(plan.cost)}. It stops at ${money(plan.limit)}."
+    if plan.decisions_a_call < len(coins):
+        yield 'With debate.protocol = "screen", it would take under a twentieth of the tokens.'
+    calls_a_stride = max(len(coins) * plan.stride // plan.every // plan.decisions_a_call, 1)
+    at_once = min(MOST_AT_ONCE, calls_a_stride)
+    rounds = len(set(map(plan.stride_end, plan.moments))) * ceil(calls_a_stride / at_once)
+    yield (
+        f"About {count(ceil(rounds * _SECONDS_A_DEBATE / 60), 'minute')}, if an answer takes "
+        f"{_SECONDS_A_DEBATE} s and the provider allows {at_once} at once."
     )
+    if plan.settings.model.flex:
+        yield (
+            "The provider's flex tier is asked first. It costs half, and an answer can take "
+            "minutes; model.patient = false turns it off."
+        )
 
 
 def standing_of(outcome: Outcome, record: RecordSummary, from_files: bool) -> AuditionStanding:

@@ -29,6 +29,10 @@ from tribunal.risk.record.power import Detectable, smallest_edge
 from tribunal.strategies.debate.debate import Estimate
 from tribunal.strategies.debate.memory import Memory
 
+_NOBODY = (
+    "There is no analyst to audition. Set model.name, and model.training_cutoff to the day of its "
+    "release; or give a table under [analysts] a plugin and a `since`."
+)
 _ALL_MOMENTS = 10**9
 _SCREENED_HORIZONS = 4
 _LEAST_LIMIT = Decimal(1)
@@ -117,15 +121,15 @@ def candidates_of(
             unfit.append(f"{name} is asked only `when` another enters, so it cannot audition.")
         elif not days:
             unfit.append(
-                f"{name} has no `since`, so it may remember any history, and nothing would count. "
-                f"Set {key} to the model's release, or the day that the code was frozen."
+                f"{name} may remember any history, so nothing would count. Set {key} to the day "
+                "since which it can know nothing: a model's release, or when the code was frozen."
             )
         elif (start := ((max(days) - date(1970, 1, 1)).days + 1) * DAY) >= now:
             unfit.append(f"{name} has no history yet: no day has passed since {max(days)}.")
         else:
             fit.append(Candidate(_patient_and_alone(own), start))
     if not fit:
-        raise BadInput("\n".join(unfit) or "No analyst can audition. Name a model or a plugin.")
+        raise BadInput("\n".join(unfit) or _NOBODY)
     return fit, unfit
 
 

@@ -1,6 +1,7 @@
 """`tribunal audition`."""
 
 from decimal import Decimal
+from itertools import chain
 from math import isfinite
 from pathlib import Path
 from typing import Annotated
@@ -61,6 +62,7 @@ def audition(
     from tribunal.daemon.replay.inputs import load_histories
     from tribunal.daemon.settings.load import load_settings
     from tribunal.domain.analysis.forecast import RecordSummary
+    from tribunal.domain.market.breaks import describe_breaks
 
     if budget is not None and not (isfinite(budget) and 0 < budget <= 1_000_000):
         raise BadInput("--budget must be above 0, and at most 1,000,000 dollars.")
@@ -79,6 +81,11 @@ def audition(
         with past.progress_bar("Downloading") as progress:
             histories = asyncio.run(download_histories(settings, start, now, progress))
     warnings.append(_DELISTED if settings.market.universe and not files else _CHOSEN)
+    warnings += [
+        f"{history.instrument.symbol}: {breaks}."
+        for history in histories
+        if (breaks := describe_breaks(history.candles))
+    ]
     dollars = None if budget is None else Decimal(str(budget))
     folder, source = AuditionFolder(settings), "files" if files else candle_source(settings)
     earlier = folder.read_changed()
@@ -86,10 +93,10 @@ def audition(
     plans = asyncio.run(make_plans(candidates, histories, earlier, source, dollars, now))
     warnings += answered_before(plans, earlier)
     tries = count_tries(settings) + sum(not plan.resumes for plan in plans)
-    for line in (*warnings, *(describe_plan(plan, tries) for plan in plans)):
+    for line in chain(warnings, *(describe_plan(plan, tries) for plan in plans)):
         typer.echo(printable(line), err=True)
     if not yes:
-        question = f"Each try raises the bar for proof, and the account would then have {tries:,}."
+        question = f"Each try raises the bar for proof: this account's tries will be {tries:,}."
         past.confirm(question, "Accept it with --yes.")
 
     with past.progress_bar("Asking") as update:

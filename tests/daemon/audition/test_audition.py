@@ -266,7 +266,7 @@ def test_a_model_of_unknown_price_on_this_machine_is_limited_in_tokens(server):
         ("", ["--yes"], "Set analysts.gpt.since"),
         ("since = 2999-01-01", ["--yes"], "no history yet"),
         ("since = 2025-01-01", ["--yes"], "end before `since`"),
-        (f"since = {SINCE}", [], "10 decisions. About 43,000 tokens, $0.05"),
+        (f"since = {SINCE}", [], "10 decisions.\n  About 43,000 tokens, $0.05"),
         (f"since = {SINCE}", ["--budget", "nan"], "--budget must be above 0"),
         (f"since = {SINCE}", ["--analyst", "other"], "These can: gpt"),
     ],
