@@ -1,4 +1,4 @@
-"""Times the inspecting commands as processes on the large database, and the store's commits."""
+"""Times the inspecting commands as processes, on both databases, and the store's commits."""
 
 import os
 import sqlite3
@@ -17,26 +17,26 @@ from tribunal.adapters.store.store import Store
 from tribunal.domain.records import Document
 from tribunal.domain.trading.account import ACCOUNT
 
-COMMANDS = ("--help", "status", "trades", "why", "report")
+COMMANDS = ("--help", "status", "trades", "why", "analysts", "report", "logs", "logs --level error")
 
 
 def measure() -> list[Result]:
     with TemporaryDirectory() as directory:
-        return [
-            *_commits(Path(directory)),
-            *time_commands(large_state.build(Path(directory)).state_dir),
-        ]
+        results = _commits(Path(directory))
+        for size, days in large_state.SIZES.items():
+            results += time_commands(large_state.build(Path(directory, size), days).state_dir, size)
+    return results
 
 
-def time_commands(state_dir: Path) -> list[Result]:
+def time_commands(state_dir: Path, size: str) -> list[Result]:
     def tribunal(command: str) -> None:
-        words = [sys.executable, "-m", "tribunal.daemon", command]
+        words = [sys.executable, "-m", "tribunal.daemon", *command.split()]
         environment = os.environ | {"TRIBUNAL_STATE_DIR": str(state_dir)}
         subprocess.run(words, env=environment, check=True, capture_output=True)
 
     calls = [partial(tribunal, command) for command in COMMANDS]
     return [
-        Result.at_most(f"{command} on the large database, s", seconds, 1)
+        Result.at_most(f"{command} on the {size} database, s", seconds, 1)
         for command, seconds in zip(COMMANDS, best_times(*calls, rounds=5), strict=True)
     ]
 

@@ -7,11 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from msgspec import Struct, convert
-from sqlalchemy import (
-    false,
-    select,
-    true,
-)
+from sqlalchemy import ColumnElement, Table, false, select, true
 
 from tribunal.adapters.store import engines, schema
 from tribunal.adapters.store.columns import (
@@ -50,6 +46,14 @@ from tribunal.domain.trading.trade import Trade
 STAMP = "stamp"
 """The key of the `StoreIdentity` document."""
 
+TRADE_SORTS = {
+    "newest": ("closed_at", False),
+    "oldest": ("closed_at", True),
+    "best": ("net_r", False),
+    "worst": ("net_r", True),
+}
+"""Each order of trades: its column, and whether that ascends."""
+
 _JOURNAL_PAGE = 200
 _MOST_BESIDE = 100
 _COMPLETED = TRADES.c.closed_at.is_not(None) & (TRADES.c.filled == true())
@@ -65,7 +69,7 @@ class StoreIdentity(Struct, frozen=True):
 class Queries(Reader):
     """The store's read side. Lists are newest first unless they say otherwise.
 
-    `before` is the last id of the previous page.
+    `before` is the last id of the previous page. An `analyst` given as text is how its ids begin.
     """
 
     @staticmethod
@@ -154,13 +158,11 @@ class Queries(Reader):
         analyst: str | None = None,
         until: Millis | None = None,
     ) -> list[Decision]:
-        """`analyst` is how an analyst's id begins, and `until` is left out of the range."""
+        """`until` is left out of the range."""
         query = page_of(DECISIONS, "decided_at", limit, before, symbol=symbol, outcome=outcome)
-        if analyst:
-            query = query.where(starts_with(DECISIONS.c.analyst, analyst))
         if until is not None:
             query = query.where(DECISIONS.c.decided_at < until)
-        return self._records(DECISION, query)
+        return self._records(DECISION, query.where(_by(DECISIONS, analyst)))
 
     def decisions_beside(self, decision: Decision) -> list[Decision]:
         """Returns the other decisions on the same symbol and candle."""
@@ -172,16 +174,18 @@ class Queries(Reader):
         return self._records(DECISION, query.where(soon_after, DECISIONS.c.id != decision.id))
 
     def trades(
-        self, limit: int | None = None, *, symbol: str | None = None, before: str | None = None
+        self,
+        limit: int | None = None,
+        *,
+        symbol: str | None = None,
+        before: str | None = None,
+        analyst: str | None = None,
+        sort: str = "newest",
     ) -> list[Trade]:
-        """Returns the closed trades whose entry filled."""
-        query = page_of(TRADES, "closed_at", limit, before, symbol=symbol)
-        return self._trades(query.where(_COMPLETED))
-
-    def trades_by_result(self, limit: int, symbol: str | None, best: bool) -> list[Trade]:
-        """Returns the closed trades that made the most R, or else the least."""
-        query = page_of(TRADES, "net_r", limit, None, symbol=symbol).where(_COMPLETED)
-        return self._trades(query if best else query.order_by(None).order_by(TRADES.c.net_r))
+        """Returns the closed trades whose entry filled, in one of the `TRADE_SORTS`."""
+        column, ascending = TRADE_SORTS[sort]
+        query = page_of(TRADES, column, limit, before, ascending=ascending, symbol=symbol)
+        return self._trades(query.where(_COMPLETED, _by(TRADES, analyst)))
 
     def open_trades(self) -> list[Trade]:
         query = select(TRADES).where(TRADES.c.closed_at.is_(None)).order_by(TRADES.c.id)
@@ -201,11 +205,11 @@ class Queries(Reader):
             (time, float(profit)) for time, profit in self._rows(query.order_by(TRADES.c.closed_at))
         ]
 
-    def totals_on(self, symbol: str) -> Account:
-        """Returns an account that holds only the totals of one symbol's closed trades."""
+    def totals_of(self, symbol: str | None, analyst: str | None) -> Account:
+        """Returns an account that holds only the totals of the closed trades that match."""
         columns = select(TRADES.c.net_r, TRADES.c.net_pnl, TRADES.c.fees, TRADES.c.funding)
-        totals, own = Account(ZERO), TRADES.c.symbol == storable(symbol)
-        for net_r, *amounts in self._rows(columns.where(_COMPLETED, own)):
+        totals, own = Account(ZERO), TRADES.c.symbol == storable(symbol) if symbol else true()
+        for net_r, *amounts in self._rows(columns.where(_COMPLETED, own, _by(TRADES, analyst))):
             net_pnl, fees, funding = map(Decimal, amounts)
             totals.trades += 1
             totals.wins += net_pnl > 0
@@ -233,9 +237,10 @@ class Queries(Reader):
         query = query.outerjoin_from(TRADES, FORECASTS, FORECASTS.c.id == TRADES.c.id)
         return self._rows(query.order_by(TRADES.c.closed_at, TRADES.c.id))
 
-    def trust_points(self) -> list[TrustPoint]:
-        """Returns every analyst's daily trust, oldest first."""
-        return self._bodies(TrustPoint, select(TRUST_POINTS.c.body).order_by(TRUST_POINTS.c.time))
+    def trust_points(self, analyst: str | None = None) -> list[TrustPoint]:
+        """Returns daily trust, oldest first."""
+        query = select(TRUST_POINTS.c.body).where(_by(TRUST_POINTS, analyst))
+        return self._bodies(TrustPoint, query.order_by(TRUST_POINTS.c.time))
 
     def command_results(self, limit: int) -> list[CommandResult]:
         query = select(COMMAND_RESULTS.c.body).order_by(COMMAND_RESULTS.c.id.desc()).limit(limit)
@@ -272,6 +277,10 @@ class Queries(Reader):
                 f"{found.exchange}, not a {account} account on {exchange or found.exchange}, and "
                 "their books must not mix. Use another state_dir, or another store.url."
             )
+
+
+def _by(table: Table, analyst: str | None) -> ColumnElement[bool]:
+    return starts_with(table.c.analyst, analyst) if analyst else true()
 
 
 def _first(records: list[Stored]) -> Stored | None:

@@ -11,12 +11,12 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from tribunal.daemon.dashboard.json_routes import JSON_PREFIX
+from tribunal.daemon.dashboard.sessions import LIFETIME_SECONDS, Sessions
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.daemon.dashboard.signals import SIGNAL_ROUTE
 
 log = structlog.get_logger()
 
-_COOKIE_SECONDS = 30 * 24 * 3600
 _DENIAL_LOG_SECONDS = 60
 _OPEN_ROUTES = {"session", "asset"}
 _MONITORED_ROUTES = {"health", "metrics"}
@@ -50,7 +50,7 @@ class Guard:
         )
         digest = hmac.new(self._token, b"view", hashlib.sha256).hexdigest()
         # Instances on one host share a cookie jar, so each token has a name of its own.
-        self._cookie, self._pass = f"tribunal-{digest[:8]}", digest[8:]
+        self._cookie, self._sessions = f"tribunal-{digest[:8]}", Sessions()
         self._quiet_until = 0.0
 
     @property
@@ -82,13 +82,15 @@ class Guard:
 
     async def sign_in(self, request: web.Request) -> web.Response:
         self.require_token(request)
-        response = web.Response(status=204)
+        self._sessions.end(request.cookies.get(self._cookie, ""))
+        response, cookie = web.Response(status=204), self._sessions.begin()
         response.set_cookie(
-            self._cookie, self._pass, max_age=_COOKIE_SECONDS, httponly=True, samesite="Lax"
+            self._cookie, cookie, max_age=LIFETIME_SECONDS, httponly=True, samesite="Lax"
         )
         return response
 
     async def sign_out(self, request: web.Request) -> web.Response:
+        self._sessions.end(request.cookies.get(self._cookie, ""))
         response = web.Response(status=204)
         response.del_cookie(self._cookie)
         return response
@@ -101,8 +103,7 @@ class Guard:
         if monitored and _has_bearer_token(request, self._monitor_token):
             return True
         cookie = request.cookies.get(self._cookie, "")
-        signed_in = _same(cookie, self._pass.encode()) or _has_bearer_token(request, self._token)
-        return bool(self._token) and signed_in
+        return cookie in self._sessions or _has_bearer_token(request, self._token)
 
     def _is_our_host(self, header: str) -> bool:
         """Check the Host header, which gives away a DNS rebinding attack."""
@@ -119,8 +120,5 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
 
 
 def _has_bearer_token(request: web.Request, token: bytes) -> bool:
-    return bool(token) and _same(request.headers.get("Authorization", ""), b"Bearer " + token)
-
-
-def _same(given: str, expected: bytes) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected)
+    given = request.headers.get("Authorization", "").encode(errors="replace")
+    return bool(token) and hmac.compare_digest(given, b"Bearer " + token)

@@ -21,13 +21,11 @@ _TOTALS = ("trades", "wins", "net_pnl", "net_r", "fees", "funding")
 
 def trades(page_request: PageRequest) -> View:
     values, overview = _values(pages.trades, page_request), page_request.overview
-    symbol = values["filters"].get("symbol")
-    held = [trade for trade in overview.positions if symbol in (None, trade.symbol)]
     rows, older = _limited(values, page_request)
     return answers.heading(overview) | {
         "filters": values["filters"],
         "totals": {name: getattr(values["account"], name) for name in _TOTALS},
-        "positions": [*map(views.trade_view, held)],
+        "positions": [*map(views.trade_view, values["held"])],
         "trades": [*map(views.trade_view, rows)],
         "older": older,
     }
@@ -64,14 +62,15 @@ def decision(page_request: PageRequest) -> View:
 
 
 def record(page_request: PageRequest) -> View:
-    store, overview, asked = page_request
-    standing = _values(pages.record, page_request)["record_summary"]
+    _, overview, asked = page_request
+    values = _values(pages.record, page_request)
+    standing = values["record_summary"]
     if standing is None or (asked.get("analyst") or standing.name) != standing.name:
         raise web.HTTPNotFound(text="No such analyst has a record. The leaderboard names them.")
-    trust = {p.time: p.trust for p in store.trust_points() if p.analyst.label == standing.name}
+    trust = {point.time: point.trust for point in values["trust_points"]}
     return answers.heading(overview) | {
         "standing": views.standing_view(standing),
-        "refusals": overview.account.refusals,
+        "refusals": values["refused"],
         "trust": [(iso(time), trust[time]) for time in reversed(trust)],
     }
 
@@ -106,7 +105,7 @@ def _limited(values: dict[str, Any], page_request: PageRequest) -> tuple[list[An
     if limit not in map(str, range(1, PAGE_ROWS + 1)):
         raise BadInput(f"Give a limit from 1 to {PAGE_ROWS}.")
     rows = values["rows"][: int(limit)]
-    cut = len(rows) < len(values["rows"]) and "sort" not in values["filters"]
+    cut = len(rows) < len(values["rows"])
     return rows, rows[-1].id if cut else values["older"]
 
 

@@ -7,23 +7,26 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 from aiohttp import web
 
-from tribunal.adapters.store.queries import Queries
+from tribunal.adapters.store.queries import TRADE_SORTS, Queries
 from tribunal.daemon.dashboard import figures
 from tribunal.daemon.dashboard.plot import Plot
 from tribunal.daemon.reports.status import current_record_summary
+from tribunal.daemon.reports.why import filled_runs
 from tribunal.domain.analysis.decision import Decision, Outcome, Transcript
 from tribunal.domain.errors import StorageFailed
 from tribunal.domain.status import Overview
 from tribunal.domain.time import DAY, Millis
+from tribunal.domain.trading.account import AnalystTotals
 from tribunal.domain.trading.trade import Trade
 from tribunal.risk.standing import leaderboard, standing_of, version_prefix
-from tribunal.strategies.debate.checking.placeholders import fill
+from tribunal.strategies.debate.checking.placeholders import fill, filled_facts
 from tribunal.strategies.debate.reply import InvalidReply, read_argument
 
 PAGE_ROWS = 50
 _RECENT = 8
 _SPECIALISTS = ("indicators", "pattern", "trend")
 _DECISION_FILTERS = ("symbol", "outcome", "analyst", "day")
+_TRADE_FILTERS = ("symbol", "analyst", "sort")
 
 Listed = TypeVar("Listed", Decision, Trade)
 Values: TypeAlias = dict[str, object]
@@ -64,17 +67,16 @@ def analysts(page_request: PageRequest) -> Values:
 def decisions(page_request: PageRequest) -> Values:
     store, overview, asked = page_request
     filters = {name: asked[name] for name in _DECISION_FILTERS if asked.get(name)}
-    analysts = {s.analyst.label: version_prefix(s.analyst) for s in overview.standings}
-    analyst, day = filters.get("analyst"), filters.get("day")
+    day = filters.get("day")
     found = store.decisions(
         PAGE_ROWS + 1,
         before=asked.get("before"),
         symbol=filters.get("symbol"),
         outcome=filters.get("outcome"),
-        analyst=analyst and analysts.get(analyst, f"{analyst}:"),
+        analyst=_id_prefix(filters.get("analyst"), overview),
         until=_end_of(day) if day else None,
     )
-    return _paged(found) | {"filters": filters, "outcomes": list(Outcome), "analysts": analysts}
+    return _paged(found) | {"filters": filters, "outcomes": list(Outcome)}
 
 
 def decision(page_request: PageRequest) -> Values:
@@ -102,24 +104,34 @@ def record(page_request: PageRequest) -> Values:
     named = (each for each in overview.standings if each.analyst.label == asked.get("analyst"))
     record_summary = next(named, None) or current_record_summary(overview)
     if record_summary is None:
-        return {"record_summary": None}
+        return {"record_summary": None, "refused": overview.account.refusals}
+    points = store.trust_points(version_prefix(record_summary.analyst))
     return {
         "record_summary": standing_of(record_summary, overview.account),
-        "trust": figures.trust_plot(store.trust_points(), record_summary, overview.time),
+        "refused": _refusals(record_summary.analyst.label, overview),
+        "trust_points": points,
+        "trust": figures.trust_plot(points, record_summary, overview.time),
         "calibration": figures.calibration_plot(record_summary),
     }
 
 
 def trades(page_request: PageRequest) -> Values:
     store, overview, asked = page_request
-    filters = {name: asked[name] for name in ("symbol", "sort") if asked.get(name)}
-    symbol = filters.get("symbol")
-    if sort := filters.get("sort"):
-        found = store.trades_by_result(PAGE_ROWS, symbol, best=sort == "best")
-    else:
-        found = store.trades(PAGE_ROWS + 1, symbol=symbol, before=asked.get("before"))
-    totals = store.totals_on(symbol) if symbol else overview.account
-    return _paged(found) | {"filters": filters, "account": totals}
+    filters = {name: asked[name] for name in _TRADE_FILTERS if asked.get(name)}
+    symbol, label, sort = map(filters.get, _TRADE_FILTERS)
+    if sort and sort not in TRADE_SORTS:
+        raise web.HTTPBadRequest(text=f"Sort by one of: {', '.join(TRADE_SORTS)}.")
+    analyst, before = _id_prefix(label, overview), asked.get("before")
+    found = store.trades(
+        PAGE_ROWS + 1, symbol=symbol, before=before, analyst=analyst, sort=sort or "newest"
+    )
+    totals = store.totals_of(symbol, analyst) if symbol or analyst else overview.account
+    held = [
+        trade
+        for trade in overview.positions
+        if symbol in (None, trade.symbol) and label in (None, trade.analyst.label)
+    ]
+    return _paged(found) | {"filters": filters, "account": totals, "held": held}
 
 
 def chart(store: Queries, id: str, view: str) -> bytes:
@@ -129,14 +141,29 @@ def chart(store: Queries, id: str, view: str) -> bytes:
     return transcript.charts[view]
 
 
-def _specialists(transcript: Transcript) -> dict[str, str]:
-    """What each specialist reported, with the facts that it cited filled in."""
+def _specialists(transcript: Transcript) -> dict[str, list[tuple[str, str]]]:
+    """What each specialist reported, in runs, with the facts that it cited filled in."""
     facts, reports = {fact.name: fact for fact in transcript.facts}, {}
     for call in transcript.calls:
         if call.role in _SPECIALISTS:
             with suppress(InvalidReply):
-                reports[call.role] = fill(read_argument(call.reply), facts)
+                text = read_argument(call.reply)
+                filled = filled_facts("reasoning", text, facts)
+                reports[call.role] = list(filled_runs(fill(text, facts), filled))
     return reports
+
+
+def _id_prefix(label: str | None, overview: Overview) -> str | None:
+    known = {each.analyst.label: version_prefix(each.analyst) for each in overview.standings}
+    return label and known.get(label, f"{label}:")
+
+
+def _refusals(label: str, overview: Overview) -> dict[str, int]:
+    """A lone analyst also has those that an earlier release counted for the account alone."""
+    account = overview.account
+    if len(overview.standings) == 1:
+        return account.refusals
+    return account.analysts.get(label, AnalystTotals()).refusals
 
 
 def _end_of(day: str) -> Millis:

@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from tribunal.adapters.store.queries import Queries
-from tribunal.adapters.threads import in_thread, start_thread
+from tribunal.adapters.threads import OneAtATime, in_thread
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.dashboard import pages
 from tribunal.daemon.dashboard.guard import Guard, add_headers
@@ -41,7 +41,7 @@ class Routes:
     ) -> None:
         self._signals = signals
         self._api, self._store, self._guard = api, store, Guard(settings)
-        self._turn = asyncio.Lock()
+        self._turn = OneAtATime()
         self._waiting = 0
         self._changes = Changes()
         self._unsubscribe = api.subscribe(self._changes.on_publish)
@@ -157,12 +157,7 @@ class Routes:
             raise web.HTTPTooManyRequests(text="Too many pages at once. Try again in a moment.")
         self._waiting += 1
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                await self._turn.acquire()
-                # The lock is released when the thread ends, even if its browser has left by then.
-                running = asyncio.wrap_future(start_thread(work))
-                running.add_done_callback(lambda _: self._turn.release())
-                return await asyncio.shield(running)
+            return await self._turn.run(work, TIMEOUT_SECONDS)
         except TimeoutError:
             raise StorageFailed("The database does not answer.") from None
         finally:

@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from tribunal.daemon.logs.redaction import redact
 from tribunal.daemon.operations.parts import describe_part
-from tribunal.daemon.reports import standings, status, why, wording
+from tribunal.daemon.reports import glance, incidents, standings, status, why, wording
 from tribunal.daemon.reports.rules import rule_words
 from tribunal.domain.commands import with_options
-from tribunal.domain.text import printable
+from tribunal.domain.text import printable, shortened
 from tribunal.domain.time import DAY
 from tribunal.risk.standing import leaderboard
 from tribunal.risk.summary import edge_sentence
@@ -55,6 +55,8 @@ _TEMPLATES.filters |= {
     "signed": wording.signed,
     "percent": wording.percent,
     "number": wording.number,
+    "quantity": wording.quantity,
+    "shortened": shortened,
     "counted": wording.count,
     "moment": wording.moment,
     "span": wording.span,
@@ -65,6 +67,8 @@ _TEMPLATES.filters |= {
 }
 _TEMPLATES.globals |= {
     "along": _percent_between,
+    "glance": glance,
+    "incidents": incidents,
     "standings": standings,
     "status": status,
     "leaderboard": leaderboard,

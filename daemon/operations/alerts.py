@@ -25,6 +25,7 @@ from tribunal.daemon.reports.wording import (
     moment,
     money,
     number,
+    quantity,
     signed,
 )
 from tribunal.domain.commands import with_options
@@ -194,6 +195,8 @@ def _alert(account: str, title: str, body: str, kind: NotifyType, now: Millis) -
 
 
 def _format_field(key: str, value: object) -> str:
+    if key == "quantity" and isinstance(value, Decimal):
+        return quantity(value)
     if isinstance(value, float | Decimal):
         return signed(value) if key.startswith("net_") else number(value)
     return "none" if value is None else str(value)

@@ -12,6 +12,7 @@ from tribunal.daemon.replay.run import ReplayResult
 from tribunal.daemon.reports.summary import settings_part, summary_parts
 from tribunal.daemon.reports.wording import describe_trade, moment, number, signed
 from tribunal.daemon.settings.root import Settings
+from tribunal.domain.market.breaks import held_growth
 from tribunal.domain.market.candles import Candles
 from tribunal.domain.time import Millis, duration
 from tribunal.domain.trading.trade import Trade
@@ -81,7 +82,7 @@ def _holding(markets: Sequence[Candles], capital: float, start: Millis, end: Mil
     closes = [_closes(candles, "") for candles in markets]
     times = np.unique(np.concatenate([[start, end], *(each.xs for each in closes)]))
     growth = [
-        np.interp(times, each.xs, each.ys / candles.open[0], left=1)
+        np.interp(times, each.xs, held_growth(candles), left=1)
         for each, candles in zip(closes, markets, strict=True)
     ]
     return PlotSeries.of("Holding", "quiet thin", times, capital * np.mean(growth, axis=0))

@@ -1,7 +1,7 @@
 """This module tells of failing parts in words, with an exchange's outage as one incident."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from tribunal.domain.status import HealthIssue
@@ -31,6 +31,12 @@ class Incident(NamedTuple):
 def service_of(part: str) -> str:
     """Return `exchange` for every part that depends on it, and otherwise the part itself."""
     return "exchange" if part in _EXCHANGE else part
+
+
+def services_well(parts: Mapping[str, bool]) -> dict[str, bool]:
+    """Fold the health of each part into that of its service."""
+    failing = {service_of(part) for part, well in parts.items() if not well}
+    return {service: service not in failing for service in map(service_of, parts)}
 
 
 def incidents(issues: Iterable[HealthIssue]) -> list[Incident]:

@@ -14,6 +14,7 @@ from tribunal.daemon.reports.wording import (
     moment,
     money,
     number,
+    quantity,
     signed,
     span,
 )
@@ -66,7 +67,7 @@ def describe_position(trade: Trade, overview: Overview) -> str:
 def describe_waiting(entry: WaitingEntry) -> str:
     plan = entry.plan
     return (
-        f"{entry.analyst} would go {plan.side} {number(plan.quantity)} {entry.symbol} at "
+        f"{entry.analyst} would go {plan.side} {quantity(plan.quantity)} {entry.symbol} at "
         f"{number(plan.entry)}, with stop {number(plan.stop)} and target {number(plan.target)}. "
         f"That risks {money(entry.at_risk)} before costs, on a believed chance of "
         f"{entry.chance:.0%}. It lapses at {moment(entry.deadline)} UTC."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from tribunal.daemon.reports.layout import print_table
-from tribunal.daemon.reports.wording import count, moment, number, signed
+from tribunal.daemon.reports.wording import count, moment, number, quantity, signed
 from tribunal.domain.trading.trade import Trade
 
 _HEADER = ("Id", "Opened, UTC", "Symbol", "Side", "Size", "Entry", "Exit", "Net", "R", "Ended by")
@@ -26,7 +26,7 @@ def _row(trade: Trade) -> tuple[str, ...]:
         moment(trade.opened_at),
         trade.symbol,
         trade.side,
-        number(trade.size if is_open else trade.entered),
+        quantity(trade.size if is_open else trade.entered),
         number(trade.entry_price) if trade.fills else "",
         "" if is_open else number(trade.exit_price),
         signed(trade.net_pnl),

@@ -14,6 +14,7 @@ from tribunal.daemon.reports.wording import (
     money,
     number,
     percent,
+    quantity,
     signed,
     span,
     worth,
@@ -176,11 +177,13 @@ def order_rows(trade: Trade) -> list[Row]:
     for order in trade.orders:
         price = "market" if order.role == "exit" else number(order.price)
         state = f"{order.status}: {order.reason}" if order.reason else order.status
-        text = f"{order.side} {number(order.quantity)} at {price}, {moment(order.sent_at)}: {state}"
+        text = (
+            f"{order.side} {quantity(order.quantity)} at {price}, {moment(order.sent_at)}: {state}"
+        )
         rows.append(Row(order.role, text))
     for fill in trade.fills:
         action = "bought" if fill.side is OrderSide.BUY else "sold"
-        text = f"{action} {number(fill.quantity)} at {number(fill.price)}, {moment(fill.time)}"
+        text = f"{action} {quantity(fill.quantity)} at {number(fill.price)}, {moment(fill.time)}"
         rows.append(Row("fill", f"{text}, fee {number(fill.fee, 4)}"))
     return rows
 

@@ -58,6 +58,11 @@ def number(value: float | Decimal | None, digits: int = 8) -> str:
     return plain(value, digits) if math.isfinite(value) else "infinite"
 
 
+def quantity(coins: Decimal) -> str:
+    """A size, with every digit that a venue's lot can have."""
+    return number(coins, 15)
+
+
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
 
@@ -198,5 +203,5 @@ def describe_trade(trade: Trade, price_is: str = "last") -> str:
     else:
         size = trade.entered
         rest = f"{ending(trade.exit_reason)} at {number(trade.exit_price)}: {result}"
-    entry = f"{trade.side} {number(size)} from {number(trade.entry_price)}"
+    entry = f"{trade.side} {quantity(size)} from {number(trade.entry_price)}"
     return printable(f"{trade.symbol} {entry}, {rest}")

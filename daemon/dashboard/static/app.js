@@ -111,6 +111,7 @@ function post(path, token, body) {
 async function signIn(token) {
   const response = await post("/session", token).catch(() => null);
   if (!response?.ok) {
+    if (response?.status === 403 && token === localStorage.token) localStorage.removeItem("token");
     toast(response ? await response.text() : "Could not send that token.", "bad");
     return false;
   }
@@ -121,8 +122,9 @@ async function signIn(token) {
 
 async function signOut() {
   localStorage.removeItem("token");
-  await fetch("/session", { method: "DELETE" });
-  location.reload();
+  const response = await fetch("/session", { method: "DELETE" }).catch(() => null);
+  if (response?.ok) location.reload();
+  else toast("The daemon did not answer, so this browser may still look. Try again.", "bad");
 }
 
 // Resolves to whether the owner agreed, and is signed in.
@@ -162,11 +164,16 @@ async function instruct(button) {
 }
 
 async function enter(token) {
-  if ((await signIn(token)) && !one("#page")) location.reload();
+  if (!(await signIn(token)) || one("#page")) return;
+  // Without this check, a browser that refuses cookies would reload for ever.
+  if ((await fetch(location.href)).status !== 401) location.reload();
+  else toast("This browser must allow cookies to stay signed in.", "bad");
 }
 
+const byLink = () => location.hash.startsWith("#token=");
+
 function enterByLink() {
-  if (!location.hash.startsWith("#token=")) return;
+  if (!byLink()) return;
   const token = decodeURIComponent(location.hash.slice("#token=".length));
   history.replaceState(null, "", location.pathname + location.search);
   enter(token);
@@ -193,9 +200,14 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   enter(event.target.querySelector("input").value.trim());
 });
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("select")) target.form.submit();
+});
 document.addEventListener("visibilitychange", listen);
 window.addEventListener("hashchange", enterByLink);
 document.addEventListener("DOMContentLoaded", () => {
+  // A restart of the daemon ends every cookie, and the kept token earns a new one.
+  if (one("#sign-in") && localStorage.token && !byLink()) enter(localStorage.token);
   enterByLink();
   listen();
 });

@@ -8,7 +8,7 @@ from yarl import URL
 from tests.support.daemon_api import FakeDaemonApi
 from tests.support.dashboard import BEARER, TOKEN, dashboard
 from tests.support.records import a_decision
-from tribunal.daemon.dashboard import live, server
+from tribunal.daemon.dashboard import live, server, sessions
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.domain.records import Command
 
@@ -104,6 +104,29 @@ async def test_signing_in_lets_a_browser_look_but_its_cookie_controls_nothing(st
         await status(site, "/session", "DELETE")
         assert await status(site, "/") == 401
         assert not site.api.commands
+
+
+async def test_signing_out_ends_that_cookie_on_the_server_and_no_other(store):
+    async with dashboard(store, token=TOKEN, names=["bot.example"]) as site:
+        cookies = []
+        for _ in range(2):
+            async with site.client.post("/session", headers=BEARER) as response:
+                cookies.append({"Cookie": response.headers["Set-Cookie"].partition(";")[0]})
+            site.client.cookie_jar.clear()
+
+        await status(site, "/session", "DELETE", headers=cookies[0])
+
+        assert [await status(site, "/", headers=each) for each in cookies] == [401, 200]
+
+
+def test_a_cookie_ends_with_its_lifetime_or_when_too_many_have_followed(monkeypatch):
+    known = sessions.Sessions()
+    first, second, *_ = [known.begin() for _ in range(sessions.MAX_SESSIONS + 1)]
+    assert (first in known, second in known) == (False, True)
+
+    later = sessions.monotonic() + sessions.LIFETIME_SECONDS
+    monkeypatch.setattr(sessions, "monotonic", lambda: later)
+    assert second not in known
 
 
 async def test_with_no_token_there_are_no_controls(store):

@@ -21,7 +21,7 @@ from tests.support.records import (
 )
 from tribunal.daemon.dashboard import live
 from tribunal.domain.analysis.decision import Fact, ModelCall, Outcome, Transcript, Usage
-from tribunal.domain.analysis.verdict import Claim
+from tribunal.domain.analysis.verdict import Claim, FilledFact
 from tribunal.domain.records import Command
 from tribunal.domain.status import HealthIssue, WaitingEntry
 from tribunal.domain.trading.account import Account
@@ -136,6 +136,9 @@ async def test_a_remote_browser_signs_in_by_form_or_by_link(tab, store):
         await expect(tab.locator("h1")).to_have_text("Overview")
 
     port = int(site.url.rstrip("/").rpartition(":")[2])
+    async with dashboard(store, token=TOKEN, names=["bot.example"], port=port) as restarted:
+        restarted.api.change(ended=True)
+        await expect(tab.locator("main")).to_contain_text("The demo has finished")
     async with dashboard(store, token=TOKEN[::-1], names=["bot.example"], port=port):
         await expect(tab.locator("#sign-in")).to_be_visible()
 
@@ -182,3 +185,42 @@ async def test_bull_and_bear_stand_side_by_side_in_the_theme_last_chosen(tab, st
         assert (dark, await background()) == ("rgb(11, 14, 20)", "rgb(245, 246, 249)")
         assert bull["y"] == bear["y"]
         assert bull["x"] + bull["width"] < bear["x"]
+
+
+async def test_a_phone_shows_the_four_answers_first_and_positions_before_the_curve(tab, store):
+    symbols = tuple(f"COIN{number}/USDT" for number in range(20))
+    plan = an_open_trade().plan
+    waiting = tuple(WaitingEntry(each, each, "seer", plan, 0.5, NOON) for each in symbols[:8])
+    await tab.set_viewport_size({"width": 360, "height": 740})
+    async with visiting(tab, store) as site:
+        site.api.change(symbols=symbols, positions=(an_open_trade(),), waiting=waiting)
+        await tab.goto(site.url)
+
+        for number in range(4):
+            await expect(tab.locator(".answer").nth(number)).to_be_in_viewport(ratio=1)
+        held, curve = [await tab.locator(each).bounding_box() for each in ("#positions", ".hero")]
+        assert held["y"] < curve["y"]
+
+        await tab.goto(site.url + "trades")
+        await tab.select_option("[name=symbol]", symbols[19])
+        await expect(tab.locator("h1")).to_have_text(f"Trades on {symbols[19]}")
+
+
+async def test_right_to_left_prose_starts_at_the_right_and_keeps_a_numbers_sign(tab, store):
+    filled = FilledFact("bear", len("Down.\nשינוי "), "-1.5", "roc_6")
+    verdict = replace(VERDICT, bear="Down.\nשינוי -1.5 היום", filled=(filled,))
+    store.commit([a_decision(verdict=verdict)])
+    left_of_each_letter = """mark => [...mark.textContent].map((_, at) => {
+        const letter = new Range();
+        letter.setStart(mark.firstChild, at);
+        letter.setEnd(mark.firstChild, at + 1);
+        return letter.getBoundingClientRect().left;
+    })"""
+    await tab.set_viewport_size({"width": 1280, "height": 800})
+    async with visiting(tab, store) as site:
+        await tab.goto(site.url + "decisions/d1")
+        card = await tab.locator(".case.bad").bounding_box()
+        lefts = await tab.locator(".case.bad mark").evaluate(left_of_each_letter)
+
+    assert lefts == sorted(lefts)
+    assert lefts[0] > card["x"] + card["width"] / 2

@@ -31,7 +31,7 @@ from tribunal.domain.errors import StorageFailed
 from tribunal.domain.records import TrustPoint
 from tribunal.domain.status import HealthIssue, Spend
 from tribunal.domain.time import DAY, HOUR, MINUTE
-from tribunal.domain.trading.account import Account, Halt
+from tribunal.domain.trading.account import Account, AnalystTotals, Halt
 
 
 @pytest.fixture
@@ -229,7 +229,7 @@ async def test_paging_reaches_every_row_of_a_filter_once(site, path):
     while links:
         page = await source(site, unescape(links[0]))
         seen += re.findall(r'href="/decisions/(d\d+)"', page)
-        links = re.findall(r'href="([^"]*)">Older', page)
+        links = re.findall(r'href="([^"]*)">Next page', page)
 
     assert seen == [f"d{row:03}" for row in reversed(range(130)) if row % 10]
 
@@ -238,7 +238,14 @@ async def test_the_record_shows_each_analysts_trust_calibration_regret_and_refus
     other = AnalystId("old&seer", "cd34", "4h")
     bands = (CalibrationBin(30, 0.62, 0.45, 0.4),)
     site.api.state = an_overview(
-        account=Account(Decimal(1), refusals={"spread": 2, "ev": 1234}),
+        account=Account(
+            Decimal(1),
+            refusals={"spread": 2, "ev": 1240},
+            analysts={
+                "seer": AnalystTotals(refusals={"spread": 2, "ev": 1234}),
+                "old&seer": AnalystTotals(refusals={"ev": 6}),
+            },
+        ),
         standings=(
             RecordSummary(ANALYST, 0.5, 1.2, 30, regret_r=2.5, missed=3, calibration=bands),
             RecordSummary(other, 0.07, 3),
@@ -254,7 +261,9 @@ async def test_the_record_shows_each_analysts_trust_calibration_regret_and_refus
     assert "+2.50 R passed up in 3 holds" in page
     assert "ev 1,234 spread 2" in page
     link = re.findall(r'href="(/record\?[^"]*)', await source(site, "/record"))[1]
-    assert "Trust 0.99" in await read(site, unescape(link))
+    page = await read(site, unescape(link))
+    assert "Trust 0.99" in page
+    assert "Refusals by rule ev 6 Why" in page
 
 
 async def test_no_secret_is_shown_even_where_escaping_would_disguise_it(site, monkeypatch):

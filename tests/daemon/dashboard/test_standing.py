@@ -1,11 +1,13 @@
 """The leaderboard, and filters, on the pages and in the words that commands share."""
 
+import re
 from decimal import Decimal
+from html import unescape
 
 import pytest
 from msgspec.structs import replace
 
-from tests.daemon.dashboard.test_pages import read
+from tests.daemon.dashboard.test_pages import read, source
 from tests.support.dashboard import TOKEN, dashboard
 from tests.support.records import (
     NOON,
@@ -17,13 +19,16 @@ from tests.support.records import (
     an_open_trade,
     an_overview,
 )
-from tribunal.daemon.reports.standings import analyst_rows
+from tribunal.daemon.dashboard import pages
+from tribunal.daemon.reports.standings import analyst_rows, print_leaderboard
+from tribunal.daemon.reports.status import troubles
 from tribunal.daemon.reports.views import leaderboard_view
-from tribunal.domain.analysis.decision import ModelCall, Transcript, Usage
+from tribunal.daemon.reports.wording import describe_trade
+from tribunal.domain.analysis.decision import Fact, ModelCall, Outcome, Transcript, Usage
 from tribunal.domain.analysis.forecast import Edge, RecordSummary
 from tribunal.domain.analysis.verdict import AnalystId
-from tribunal.domain.status import HealthIssue
-from tribunal.domain.time import DAY, MINUTE
+from tribunal.domain.status import HealthIssue, Spend
+from tribunal.domain.time import DAY, HOUR, MINUTE
 from tribunal.domain.trading.account import Account, AnalystTotals
 
 DUD, HOPE, STAR = (AnalystId("seer", "ab", "1h", name) for name in ("dud", "hope", "star"))
@@ -116,15 +121,67 @@ async def test_filters_choose_an_analyst_a_day_and_a_symbols_totals(site):
     assert "Net profit +11.79" in await read(site, "/trades?symbol=OLD/USDT")
 
 
-async def test_trades_can_be_sorted_by_their_result(site):
-    poor = a_closed_trade("b", "POOR/USDT")
-    poor.fills[-1] = replace(poor.fills[-1], price=Decimal(96))
-    site.store.commit([a_closed_trade("a", "GOOD/USDT"), poor])
+async def test_trades_and_their_totals_and_positions_follow_the_analyst(site):
+    site.store.commit([replace(a_closed_trade("a", "OLD/USDT"), analyst=HOPE)])
+    site.store.commit([replace(a_closed_trade(id, "NEW/USDT"), analyst=STAR) for id in "bc"])
+    site.api.change(positions=(an_open_trade("d", "HELD/USDT", analyst=STAR),))
 
-    best, worst = [await read(site, f"/trades?sort={sort}") for sort in ("best", "worst")]
+    hope, star = [await read(site, f"/trades?analyst={name}") for name in ("hope", "star")]
 
-    assert best.index("GOOD") < best.index("POOR")
-    assert worst.index("POOR") < worst.index("GOOD")
+    assert ("Net profit +11.79" in hope, "NEW/" in hope, "HELD/" in hope) == (True, False, False)
+    assert ("Net profit +23.58" in star, "OLD/" in star, "HELD/" in star) == (True, False, True)
+
+
+async def test_each_order_of_trades_pages_through_them_all(site, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE_ROWS", 2)
+    for hour, (id, price) in enumerate({"a": 101, "b": 96, "c": 106, "d": 101, "e": 99}.items()):
+        trade = a_closed_trade(id, closed_at=NOON + hour * HOUR)
+        trade.fills[-1] = replace(trade.fills[-1], price=Decimal(price))
+        site.store.commit([trade])
+
+    for sort, expected in {"best": "cdaeb", "worst": "beadc", "oldest": "abcde"}.items():
+        seen, links = [], [f"/trades?sort={sort}"]
+        while links:
+            page = await source(site, unescape(links[0]))
+            seen += re.findall(r'href="/decisions/(\w)"', page)
+            links = re.findall(r'href="([^"]*)">Next page', page)
+        assert "".join(seen) == expected
+    assert "newest, oldest, best, worst" in await read(site, "/trades?sort=size", 400)
+
+
+async def test_a_size_keeps_every_digit_on_pages_and_in_words(site):
+    trade = an_open_trade()
+    trade.fills[0] = replace(trade.fills[0], quantity=Decimal("1234567891"))
+    site.api.change(positions=(trade,))
+
+    assert "1234567891 BTC" in await read(site, "/")
+    assert "long 1234567891 from" in describe_trade(trade)
+
+
+async def test_an_unknown_price_is_never_a_bill_of_nothing(site, capsys):
+    site.api.change(unpriced=("star",), spend=Spend(NOON // DAY, Decimal(2), 9000))
+
+    print_leaderboard(site.api.state, "")
+
+    assert re.search(r"star .* unknown\nhope .* \$20.00\n", capsys.readouterr().out)
+    assert (await read(site, "/analysts")).count("Its bill unknown") == 1
+    assert "Model spend today At least $2.00" in await read(site, "/")
+    assert "After the model's bill Unknown" in await read(site, "/trades")
+
+
+def test_status_tells_of_an_outage_once_and_without_the_raw_error():
+    cause = 'okx cannot be reached (GET https://okx.example/v5 503 {"code": "50001"})'
+    issues = tuple(HealthIssue(part, NOON, cause) for part in ("venue", "poller"))
+
+    [row] = troubles(an_overview(issues=issues))
+
+    assert row.text.endswith("open positions, and keeps trying: okx cannot be reached.")
+
+
+async def test_a_long_reason_is_marked_where_it_is_cut(site):
+    site.store.commit([a_decision(outcome=Outcome.ERROR, detail="word " * 99)])
+
+    assert re.search(r"the analysis failed: [word ]+…", await read(site, "/decisions"))
 
 
 async def test_a_finished_demo_says_so(site):
@@ -136,12 +193,14 @@ async def test_a_finished_demo_says_so(site):
 async def test_a_decision_shows_who_else_spoke_and_the_levels_that_were_changed(site):
     wild = a_decision(verdict=replace(VERDICT, stop_atr=9, invalidation=50))
     site.store.commit([wild, a_forecast(), a_decision("d2", analyst=HOPE)])
-    reading = ModelCall("trend", "seer", "Read it.", '{"argument": "It rises."}', Usage())
-    site.store.commit([Transcript("d1", NOON, calls=(reading,))])
+    reading = ModelCall("trend", "seer", "Read it.", '{"argument": "RSI {rsi_14}."}', Usage())
+    site.store.commit([Transcript("d1", NOON, (Fact("rsi_14", 61.0, ""),), calls=(reading,))])
 
     page = await read(site, "/decisions/d1")
 
     assert "Who else spoke hope long, enter" in page
-    assert "The trend specialist It rises." in page
+    assert "The trend specialist RSI 61" in page
+    assert 'title="Verified: rsi_14">61' in await source(site, "/decisions/d1")
+    assert "a score of 60.0%: the target counts 100%, the stop 0%" in page
     assert "2 ATR in place of 9" in page
     assert "in place of 50: it must lie between" in page

@@ -115,6 +115,8 @@ def test_a_kept_replay_can_be_asked_why_and_is_never_overwritten(replay):
         assert tribunal(command, "--set", "state_dir=kept").stdout.startswith("Replay of candle")
         said = printed(command, "--set", "state_dir=kept")
         assert (said["exchange"], said["simulated"]) == ("replay", None)
+    for command in ("status", "analysts", "report"):
+        assert "forced by risk.trust" in tribunal(command, "--set", "state_dir=kept").stdout
     assert "already exists" in refusal(*replay, "--keep", "kept")
     assert not Path("state").exists()
 
