@@ -4,11 +4,14 @@ Both go by the real results of calls to enter, split into timing and picking.
 """
 
 from dataclasses import dataclass, field
-from math import sqrt
+from math import exp, sqrt
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from tribunal.domain.analysis.forecast import Edge
+from tribunal.domain.market.candles import Floats
 from tribunal.risk.record.proof import PICKING, TIMING, weights
 from tribunal.risk.record.settlement import EntrySums, PeriodResult
 
@@ -38,13 +41,14 @@ _SUMS = 8
 class Belief:
     """The chance of each degree of skill now, by Bayes' rule with the bettors' growth.
 
-    Each case regresses results on parts, by `sums` over the entries since it would have begun.
+    Each case regresses results on parts, by `sums` over the entries since it would have begun:
+    a row of doubles for each case.
     `timing` and `picking` are the slopes given skill: the points of chance to win that a unit of
     each part adds. `usual_edge` is what they give the mean entry, and `win_rate` is its score.
     """
 
     chances: list[float] = field(default_factory=_PRIOR.tolist)
-    sums: list[list[float]] = field(default_factory=np.zeros((len(_PRIOR), _SUMS)).tolist)
+    sums: bytes = np.zeros((len(_PRIOR), _SUMS)).tobytes()
     timing: float = 0.0
     picking: float = 0.0
     usual_edge: float = 0.0
@@ -55,20 +59,47 @@ class Belief:
         return 1 - self.chances[0]
 
     def add(self, result: PeriodResult) -> None:
-        unchanged = np.array(self.chances) * (1 - 1 / CHANGE_PERIODS)
-        chances = unchanged + _PRIOR / CHANGE_PERIODS
         new, timing, picking = result.entries, result.entries.timing, result.entries.picking
-        sums = np.array(self.sums) * (unchanged / chances)[:, None]
-        sums += timing.xx, picking.xx, timing.xy, picking.xy, new.count, new.y, timing.x, picking.x
-        chances *= np.exp([0.0, *result.growth])
-        chances /= chances.sum()
-        self.chances, self.sums = chances.tolist(), sums.tolist()
-        slopes = chances @ (_HAS_PART * sums[:, 2:4] / (sums[:, :2] + _SHRINKAGE))
+        added = timing.xx, picking.xx, timing.xy, picking.xy, new.count, new.y, timing.x, picking.x
+        chances, sums = np.array(self.chances), np.frombuffer(self.sums).reshape(-1, _SUMS).copy()
+        _update(chances, sums, _PRIOR, np.array(result.growth), np.array(added, np.float64))
+        self.chances, self.sums = chances.tolist(), sums.tobytes()
+        *slopes, self.win_rate, usual_timing, usual_picking = _means(
+            chances, sums, _HAS_PART
+        ).tolist()
         chance = self.chance_of_skill
         given_skill = 1 / chance if chance >= LEAST_CHANCE else 0.0
-        self.timing, self.picking = (slopes.clip(0) * given_skill).tolist()
-        self.win_rate, *usual = (chances @ (sums[:, 5:] / sums[:, 4:5].clip(1e-9))).tolist()
-        self.usual_edge = max(self.timing * usual[0] + self.picking * usual[1], 0.0)
+        self.timing, self.picking = [max(slope, 0.0) * given_skill for slope in slopes]
+        self.usual_edge = max(self.timing * usual_timing + self.picking * usual_picking, 0.0)
+
+
+@njit(cache=True)
+def _update(chances: Floats, sums: Floats, prior: Floats, growth: Floats, added: Floats) -> None:
+    """Allow for a change of skill, then take one period into `chances` and `sums`, in place."""
+    total = 0.0
+    for case in range(len(chances)):
+        unchanged = chances[case] * (1 - 1 / CHANGE_PERIODS)
+        chance = unchanged + prior[case] / CHANGE_PERIODS
+        for column in range(_SUMS):
+            sums[case, column] = sums[case, column] * (unchanged / chance) + added[column]
+        chances[case] = chance * exp(growth[case - 1]) if case else chance
+        total += chances[case]
+    for case in range(len(chances)):
+        chances[case] /= total
+
+
+@njit(cache=True)
+def _means(chances: Floats, sums: Floats, has_part: NDArray[np.bool_]) -> Floats:
+    """Average over the cases: both slopes, then the mean entry's score and its two parts."""
+    means = np.zeros(5)
+    for case in range(len(chances)):
+        chance, own = chances[case], sums[case]
+        for part in range(2):
+            if has_part[case, part]:
+                means[part] += chance * own[2 + part] / (own[part] + _SHRINKAGE)
+        for column in range(3):
+            means[2 + column] += chance * own[5 + column] / max(own[4], 1e-9)
+    return means
 
 
 @dataclass(slots=True)

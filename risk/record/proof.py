@@ -8,9 +8,10 @@ wealth is an e-value. With no skill it is a martingale, so by Ville's inequality
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import log
+from math import exp, log, sqrt
 
 import numpy as np
+from numba import njit
 
 from tribunal.domain.market.candles import Floats
 
@@ -46,6 +47,7 @@ LOST_FALL = 10_000
 _SCALE_HALF_LIFE = 20
 _LEAST_CANDLES = 12
 _LEAST_VARIANCE = 1e-3
+_CANDLES_A_PRODUCT = 500
 
 
 def bar_for(tries: int) -> float:
@@ -63,19 +65,34 @@ class GainScale:
 
     def bet(self, timing: Floats, picking: Floats) -> list[float]:
         """Return each bettor's log growth over a period's gains, each scaled by earlier ones."""
-        gains = np.array([timing, picking])
-        squares = gains * gains
-        before = squares.cumsum(axis=1) - squares + [[self.timing], [self.picking]]
-        seen = self.candles + np.arange(len(timing))
-        scaled = gains / np.sqrt(before / np.maximum(seen, 1) + _LEAST_VARIANCE)
-        scaled *= seen >= _LEAST_CANDLES
-        returns = TIMING[:, None] * scaled[0] + PICKING[:, None] * scaled[1]
+        growth, *squares = _growth(timing, picking, self.timing, self.picking, self.candles)
         kept = 0.5 ** (1 / _SCALE_HALF_LIFE)
-        self.timing = kept * (self.timing + float(squares[0].sum()))
-        self.picking = kept * (self.picking + float(squares[1].sum()))
+        self.timing, self.picking = kept * squares[0], kept * squares[1]
         self.candles = kept * (self.candles + len(timing))
-        growth = np.log1p(returns.clip(-LARGEST_RETURN, LARGEST_RETURN)).sum(axis=1)
         return list(growth.tolist())
+
+
+@njit(cache=True)
+def _growth(
+    timing: Floats, picking: Floats, timing_squares: float, picking_squares: float, seen: float
+) -> tuple[Floats, float, float]:
+    """Return each bettor's log growth, and both sums of squares with these gains added."""
+    growth, factors = np.zeros(BETTORS), np.ones(BETTORS)
+    for row in range(len(timing)):
+        if seen + row >= _LEAST_CANDLES:
+            a = timing[row] / sqrt(timing_squares / (seen + row) + _LEAST_VARIANCE)
+            b = picking[row] / sqrt(picking_squares / (seen + row) + _LEAST_VARIANCE)
+            for bettor in range(BETTORS):
+                gain = TIMING[bettor] * a + PICKING[bettor] * b
+                factors[bettor] *= 1 + min(max(gain, -LARGEST_RETURN), LARGEST_RETURN)
+        timing_squares += timing[row] ** 2
+        picking_squares += picking[row] ** 2
+        # A logarithm is dear, so it is taken only often enough that no product can underflow.
+        if (row + 1) % _CANDLES_A_PRODUCT == 0 or row + 1 == len(timing):
+            for bettor in range(BETTORS):
+                growth[bettor] += log(factors[bettor])
+                factors[bettor] = 1.0
+    return growth, timing_squares, picking_squares
 
 
 @dataclass(slots=True)
@@ -117,6 +134,9 @@ class SkillTest:
         return _log_mean(np.array(self.wealth)[chosen], WEIGHTS[chosen] / WEIGHTS[chosen].sum())
 
 
+@njit(cache=True)
 def _log_mean(logs: Floats, weights: Floats) -> float:
-    top = logs.max()
-    return float(top + np.log(weights @ np.exp(logs - top)))
+    top, mean = max(logs), 0.0
+    for index in range(len(logs)):
+        mean += weights[index] * exp(logs[index] - top)
+    return float(top + log(mean))

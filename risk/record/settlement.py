@@ -1,10 +1,12 @@
 """Settles a period once its candles have come: what the exposure gained, and how entries ended."""
 
 from dataclasses import dataclass, field
+from math import isnan
 
 import msgspec
 import numpy as np
 from msgspec import Struct
+from numba import njit
 
 from tribunal.domain.market.candles import Candles, Floats
 from tribunal.domain.time import Millis
@@ -95,14 +97,31 @@ def gains_of(period: Period) -> tuple[list[float], Floats, Floats]:
     """
     coins = [coin for coin in period.coins.values() if coin.moves and coin.age]
     moves = np.frombuffer(b"".join([coin.moves or b"" for coin in coins])).reshape(-1, period.rows)
-    known = ~np.isnan(moves)
-    moves = np.where(known, moves, 0.0)
     exposure = np.array([coin.exposure for coin in coins]).reshape(moves.shape)
-    bets = (exposure - np.array([coin.lean for coin in coins])[:, None]) * known
-    count = known.sum(axis=0)
-    market, shared = moves.sum(axis=0) / count.clip(1), bets.sum(axis=0) / count.clip(1)
-    picking = ((bets - shared) * moves).sum(axis=0)
-    return market.tolist(), (shared * market)[count > 0], picking[count > 0]
+    market, timing, picking = _gains(moves, exposure, np.array([coin.lean for coin in coins]))
+    return market.tolist(), timing, picking
+
+
+@njit(cache=True)
+def _gains(moves: Floats, exposure: Floats, leans: Floats) -> tuple[Floats, Floats, Floats]:
+    coins, rows = moves.shape
+    market, timing, picking, used = np.zeros(rows), np.zeros(rows), np.zeros(rows), 0
+    for row in range(rows):
+        count, moved, shared = 0, 0.0, 0.0
+        for coin in range(coins):
+            if not isnan(moves[coin, row]):
+                count += 1
+                moved += moves[coin, row]
+                shared += exposure[coin, row] - leans[coin]
+        if not count:
+            continue
+        market[row], shared = moved / count, shared / count
+        timing[used] = shared * market[row]
+        for coin in range(coins):
+            if not isnan(moves[coin, row]):
+                picking[used] += (exposure[coin, row] - leans[coin] - shared) * moves[coin, row]
+        used += 1
+    return market, timing[:used], picking[:used]
 
 
 def _sum_entries(period: Period, market: list[float]) -> EntrySums:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
+import numpy as np
 from msgspec.structs import replace
 
 from tribunal.domain.analysis.forecast import Forecast, RecordSummary, Score
@@ -14,15 +15,18 @@ from tribunal.domain.market.instrument import Side
 from tribunal.domain.records import Document, Record, TrustPoint
 from tribunal.domain.time import DAY, WEEK, Millis, duration
 from tribunal.risk.record.audition import Audition
-from tribunal.risk.record.proof import bar_for
+from tribunal.risk.record.evidence import Evidence
+from tribunal.risk.record.proof import GainScale, bar_for
 from tribunal.risk.record.scoring import score_of
-from tribunal.risk.record.settlement import PeriodResult
+from tribunal.risk.record.settlement import EntrySums, PeriodResult
 from tribunal.risk.record.state import TRUST, TrustState
 from tribunal.risk.record.trust import Trust, summarise_record
 from tribunal.risk.settings import RiskSettings
 
 SCORING_TIMEOUT = WEEK
 """How long after its horizon a forecast waits for candles that have not come."""
+
+_expiry = attrgetter("expires_at")
 
 LONGEST_SILENCE = WEEK
 """A proven analyst keeps the unproven from trading until the others have gone on alone so long."""
@@ -80,20 +84,18 @@ class TrackRecord:
 
         That includes every coin that an analyst follows, once a horizon, asked about or not.
         """
-        needed = [
-            # A price break shows only against the candle before it.
-            (
-                symbol,
-                timeframe,
-                min([f.candle_close for f in queue if f.expires_at <= now]) - duration(timeframe),
-            )
-            for (symbol, timeframe), queue in self._queues.items()
-            if queue and queue[0].expires_at <= now
-        ]
+        first: dict[tuple[str, str], Millis] = {}
+        for market, queue in self._queues.items():
+            for forecast in queue:
+                if forecast.expires_at > now:
+                    break
+                # A price break shows only against the candle before it.
+                since = forecast.candle_close - duration(market[1])
+                first[market] = min(first.get(market, since), since)
         for state in self._states.values():
-            needed += state.exposures.needed(now)
-        first = {(symbol, timeframe): since for symbol, timeframe, since in sorted(needed)[::-1]}
-        return [(*market, since) for market, since in reversed(first.items())]
+            for symbol, timeframe, since in state.exposures.needed(now):
+                first[symbol, timeframe] = min(first.get((symbol, timeframe), since), since)
+        return sorted([(*market, since) for market, since in first.items()])
 
     def score(self, symbol: str, candles: Candles, now: Millis) -> list[Record]:
         """Score and settle what is due on these candles, and return what must be saved together.
@@ -155,9 +157,9 @@ class TrackRecord:
         return ""
 
     def _enrol(self, analyst: AnalystId) -> TrustState:
-        if analyst.label not in self._states:
-            self._states[analyst.label] = TrustState(analyst)
-        return self._states[analyst.label]
+        if (name := analyst.label) not in self._states:
+            self._states[name] = TrustState(analyst)
+        return self._states[name]
 
     def _queue(self, forecast: Forecast) -> bool:
         """Queue a forecast for scoring. Return False if it repeats one."""
@@ -166,7 +168,7 @@ class TrackRecord:
         for other in queue:
             if other.candle_close == close and other.analyst.label == name:
                 return False
-        insort(queue, forecast, key=attrgetter("expires_at"))
+        insort(queue, forecast, key=_expiry)
         return True
 
     def _score_forecasts(self, symbol: str, candles: Candles, now: Millis) -> list[Forecast]:
@@ -193,6 +195,8 @@ def warm_up() -> None:
     forecast = Forecast("", analyst, "", 0, 0, DAY, Side.LONG, Action.ENTER, 0.6, *prices, 0.0)
     record = TrackRecord(RiskSettings(), (), [forecast])
     record.score("", Candles.from_rows("1d", [(0, 2, 2, 2, 2, 0)]), DAY)
+    growth = GainScale().bet(np.zeros(1), np.zeros(1))
+    Evidence().add(PeriodResult(0, DAY, "", growth, EntrySums()), 1, DAY)
 
 
 def _needs_more_candles(
