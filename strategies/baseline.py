@@ -29,7 +29,7 @@ _FULL = len(_VOTERS) + 1
 
 def _score(situation: tuple[float, ...]) -> int:
     """Votes up less votes down, and one more when all agree in a trend (ADX over 25)."""
-    votes = sum((situation[voter] > 1e-9) - (situation[voter] < -1e-9) for voter in _VOTERS)
+    votes = sum([(situation[voter] > 1e-9) - (situation[voter] < -1e-9) for voter in _VOTERS])
     if abs(votes) == len(_VOTERS) and situation[_STRENGTH] > 0:
         return _FULL if votes > 0 else -_FULL
     return votes

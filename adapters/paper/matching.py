@@ -40,6 +40,10 @@ class RestingOrder(Struct, frozen=True):
         """Whether a fall triggers it."""
         return triggers_on_fall(self.side, self.is_stop)
 
+    def reached(self, low: float, high: float) -> bool:
+        """Whether prices over this range come to it, or beyond."""
+        return low <= float(self.price) if self.below else high >= float(self.price)
+
 
 class PaperMarket(Struct):
     """One symbol's simulated position, orders and cash.
@@ -169,7 +173,9 @@ class PaperMarket(Struct):
         if not len(path):
             return
         length = duration(path.timeframe)
-        triggers = [hit for order in self.resting if (hit := _trigger(order, path))]
+        low, high = min(path.low.tolist()), max(path.high.tolist())
+        reached = [order for order in self.resting if order.reached(low, high)]
+        triggers = [hit for order in reached if (hit := _trigger(order, path))]
         for opened, _, price, order in sorted(triggers, key=lambda hit: hit[:2]):
             if order in self.resting:
                 self._fund(settlements, path, opened)

@@ -29,6 +29,12 @@ def bare_instrument(symbol: str) -> Instrument:
     return Instrument(symbol, base, quote or "USD", False, _BARE_FEE)
 
 
+def _closing(candles: Candles, since: Millis, until: Millis) -> Candles:
+    """The candles that close after `since` and by `until`."""
+    length, find = duration(candles.timeframe), candles.time.searchsorted
+    return candles[find(since - length, "right") : find(until - length, "right")]
+
+
 class SymbolHistory(Struct, frozen=True, dict=True):
     """One symbol's past. `finer` candles drive the exits where they cover the time.
 
@@ -59,10 +65,10 @@ class SymbolHistory(Struct, frozen=True, dict=True):
     def finest(self, since: Millis, until: Millis) -> Candles:
         """The candles that close in this span."""
         if self.finer is not None:
-            fine = self.finer.since(since).closed_by(until)
+            fine = _closing(self.finer, since, until)
             if len(fine) * duration(fine.timeframe) >= until - since:
                 return fine
-        return self.candles.since(since).closed_by(until)
+        return _closing(self.candles, since, until)
 
     def price_at(self, now: Millis) -> float | None:
         """The open of the candle that starts now; at the very end, the last close."""
@@ -122,8 +128,8 @@ class PastMarket:
         for candles in (history.candles, history.finer):
             if candles is not None and duration(timeframe) % duration(candles.timeframe) == 0:
                 if candles.timeframe == timeframe:
-                    return candles.since(since).closed_by(self.now)
-                known = candles.since(since - duration(timeframe)).closed_by(self.now)
+                    return _closing(candles, since, self.now)
+                known = _closing(candles, since - duration(timeframe), self.now)
                 return known.resample(timeframe).since(since)
         raise Unavailable(f"the history has no {timeframe} candles")
 

@@ -109,7 +109,9 @@ class Replay:
             settings, PaperAccount(capital), instruments, self.market, self.market.clock, recorder
         )
         self._engine = Engine(config, EngineState(Account(capital)), seeded_hex(0))
-        self._dispatcher = Dispatcher(self._engine, self._venue, recorder, self.market.clock)
+        self._dispatcher = Dispatcher(
+            self._engine, self._venue, recorder, self.market.clock, instant=True
+        )
         self._poller = Poller(self._dispatcher, self.market)
         self._symbol_feeds: dict[str, SymbolFeed] = {}
         self._next_poll = NEVER

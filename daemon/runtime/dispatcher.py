@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import structlog
@@ -52,7 +52,8 @@ class Dispatcher:
     """Steps the engine, saves and publishes each result, and sends its requests to the venue.
 
     The venue's answers go back in as events. `shield` runs order work so that cancelling the caller
-    does not cancel it.
+    does not cancel it. An `instant` venue, such as a replay's, never waits: its calls need no
+    timeout, and no other work has to be held back for them.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class Dispatcher:
         clock: Clock,
         shield: Callable[[Work], Awaitable[None]] = lambda work: work,
         journal: JournalWriter | None = None,
+        instant: bool = False,
     ) -> None:
         self.engine = engine
         self.clock = clock
@@ -72,6 +74,7 @@ class Dispatcher:
         self._recorder = recorder
         self._shield = shield
         self._journal = journal
+        self._instant = instant
         self._faulted = False
         recorder.on_trouble = self._on_store_health
 
@@ -117,13 +120,17 @@ class Dispatcher:
         if len(requests) > 1:
             await asyncio.gather(*(self.perform([request]) for request in requests))
             return
-        with order_work() if isinstance(requests[0], Place) else nullcontext():
+        urgent = isinstance(requests[0], Place) and not self._instant
+        with order_work() if urgent else nullcontext():
             if following := self.dispatch(await self._send(requests[0])):
                 await self.perform(following)
 
     def _record(self, step: Step) -> None:
-        rows = self._journal.add(step) if self._journal else ()
-        self._recorder.submit([*step.records, *rows])
+        journal, records = self._journal, step.records
+        self._recorder.submit([*records, *journal.add(step)] if journal else records)
+
+    def _timeout(self, seconds: float) -> AbstractAsyncContextManager[object]:
+        return nullcontext() if self._instant else asyncio.timeout(seconds)
 
     def _on_store_health(self, trouble: str | None) -> None:
         if not self._faulted:
@@ -173,13 +180,13 @@ class Dispatcher:
     async def _call(self, request: VenueRequest) -> Event:
         if isinstance(request, StateQuery):
             trade = self.engine.managers[request.symbol].find_trade(request.trade_id)
-            async with asyncio.timeout(_VENUE_STATE_SECONDS):
+            async with self._timeout(_VENUE_STATE_SECONDS):
                 venue_state = await self._venue.fetch_state(request.symbol, trade)
             self.health.report("venue", venue_state.trouble, request.symbol)
             return VenueStateReceived(self.clock(), request, venue_state)
         if isinstance(request, OrderSearch):
             venue, symbol = self._venue, request.symbol
-            async with asyncio.timeout(_VENUE_STATE_SECONDS):
+            async with self._timeout(_VENUE_STATE_SECONDS):
                 found = (
                     await venue.fetch_order_history(symbol)
                     if symbol
@@ -188,7 +195,7 @@ class Dispatcher:
             partial = isinstance(found, OrderHistory) and not found.complete
             self.health.report("search", _NO_HISTORY if partial else None, symbol or "")
             return SearchCompleted(self.clock(), request, found)
-        async with asyncio.timeout(_ORDER_SECONDS):
+        async with self._timeout(_ORDER_SECONDS):
             if isinstance(request, Place):
                 update = await self._venue.place(request.orders)
             else:

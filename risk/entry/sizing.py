@@ -80,7 +80,7 @@ def sizing_inputs(
         notional += coins * float(trade.mark)
         at_stops += coins * stop
         open_risk += risk
-        side_risk += risk if trade.side is side else 0.0
+        side_risk += risk if trade.plan.side is side else 0.0
     # Open losses reduce equity. Open gains count only once they are realised.
     equity = max(0.0, float(context.account.balance + min(open_pnl, ZERO)))
     return SizingInputs(
@@ -149,4 +149,5 @@ def _reported(trade: Trade) -> Decimal | None:
 
 def _loss_per_coin(trade: Trade, stop: float, fee_rate: float, slippage: float) -> float:
     entry = float(trade.entry_price or trade.plan.limit)
-    return max(0.0, trade.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop)
+    loss = trade.plan.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop
+    return max(0.0, loss)

@@ -62,7 +62,7 @@ def held_size(trade: Trade) -> Decimal:
     """
     size = trade.size
     for order in trade.orders:
-        if missing := unbooked(trade, order):
+        if order.filled and (missing := unbooked(trade, order)):
             if order.role is not OrderRole.ENTRY:
                 size -= missing
             elif trade.instrument.spot:
