@@ -28,6 +28,10 @@ UPLOAD_SECONDS = 20.0
 
 _LONGEST_CAUSE = 200
 _NO_SUCH_CHAT = ("chat not found", "thread not found", "not enough rights", "topic_closed")
+_NO_CLIENT = (
+    "No connection to Telegram can be set up. Check SSL_CERT_FILE, and that HTTPS_PROXY and "
+    "ALL_PROXY name no proxy but an HTTP one."
+)
 _HELD = (
     "Another program takes this bot's messages, by polling or by a webhook. "
     "Stop it, or make a bot for this daemon alone."
@@ -43,10 +47,16 @@ class Client:
         logging.getLogger("telegram").setLevel(logging.CRITICAL + 1)
         warnings.filterwarnings("ignore", category=PTBUserWarning)
         self._token = settings.token.get_secret_value()
-        # `_attempt` limits a whole request, which limits on each read and write would not.
-        self._http = HTTPXRequest(
-            read_timeout=None, write_timeout=None, connect_timeout=None, media_write_timeout=None
-        )
+        try:
+            # `_attempt` limits a whole request, which limits on each read and write would not.
+            self._http = HTTPXRequest(
+                read_timeout=None,
+                write_timeout=None,
+                connect_timeout=None,
+                media_write_timeout=None,
+            )
+        except (RuntimeError, OSError, ValueError):
+            raise AccessRefused(_NO_CLIENT) from None
         self._bot = telegram.Bot(
             self._token,
             f"{settings.base_url}/bot",

@@ -4,15 +4,13 @@ from contextlib import suppress
 
 from tribunal.adapters.telegram.messages import Place
 from tribunal.adapters.threads import in_thread
-from tribunal.daemon.operations.control.client import ask
-from tribunal.daemon.operations.control.wire import ControlRequest
+from tribunal.daemon.operations.current import current_overview
 from tribunal.daemon.settings.root import Settings
 from tribunal.domain.errors import TribunalError, Unavailable
 from tribunal.domain.status import Overview
 from tribunal.domain.trading.account import Mode
 
 LISTEN_SECONDS = 4
-_ANSWER_SECONDS = 3
 
 
 async def try_telegram(settings: Settings, mode: Mode) -> str:
@@ -36,6 +34,6 @@ async def try_telegram(settings: Settings, mode: Mode) -> str:
 
 def _running(settings: Settings, mode: Mode) -> Overview | None:
     with suppress(TribunalError):
-        reply = ask(settings.directory(mode), ControlRequest("status"), _ANSWER_SECONDS)
-        return reply.overview if reply else None
+        overview, state = current_overview(settings, mode)
+        return overview if state == "running" else None
     return None

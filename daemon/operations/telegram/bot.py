@@ -88,6 +88,8 @@ class Bot:
         """Serve until cancelled. A fault shows in health until a later run works."""
         try:
             await self._serve(await in_thread(open_client, self._settings))
+        except AccessRefused as refusal:
+            self._polling.failed(refusal)
         except Exception as fault:
             self._polling.failed(AccessRefused(f"{type(fault).__name__}; see the log"))
             raise
@@ -159,15 +161,17 @@ def open_client(settings: TelegramSettings) -> "Client":
 
 async def send_once(settings: TelegramSettings, alert: Alert) -> list[tuple[int, int | None]]:
     """Try one alert with no daemon running. Return the chats that took it."""
-    client, told = open_client(settings), []
+    told = []
 
     async def send(chat: tuple[int, int | None]) -> None:
         with suppress(TelegramFailed):
             await client.send(Place(*chat), alert_pages(alert)[0])
             told.append(chat)
 
-    await asyncio.gather(*map(send, settings.alert_chats))
-    await client.close()
+    with suppress(AccessRefused):
+        client = open_client(settings)
+        await asyncio.gather(*map(send, settings.alert_chats))
+        await client.close()
     return told
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from tribunal.adapters.store.queries import Queries
 from tribunal.adapters.telegram.messages import Outgoing
+from tribunal.daemon.operations.current import in_full
 from tribunal.daemon.operations.telegram.pages import pages
 from tribunal.daemon.reports.layout import Part, Row
 from tribunal.daemon.reports.standings import (
@@ -19,7 +20,6 @@ from tribunal.daemon.reports.summary import summary_parts
 from tribunal.daemon.reports.why import explain
 from tribunal.daemon.reports.wording import count, describe_trade, moment
 from tribunal.domain.errors import BadInput, StorageFailed
-from tribunal.domain.market.symbols import meant_by
 from tribunal.domain.status import Overview
 from tribunal.risk.standing import leaderboard
 from tribunal.risk.summary import summarise_results
@@ -43,15 +43,6 @@ class Question(NamedTuple):
     @property
     def account(self) -> str:
         return describe_account(self.overview, self.overview.account_name)
-
-    @property
-    def symbol(self) -> str | None:
-        """The symbol that the subject names, if it names one."""
-        known = {*self.overview.symbols, *(trade.symbol for trade in self.overview.positions)}
-        named = meant_by(self.subject, known)
-        if len(named) > 1:
-            raise BadInput(f"That could be {' or '.join(sorted(named))}. Give it in full.")
-        return next(iter(named), None)
 
 
 Report: TypeAlias = Callable[[Question], list[Outgoing]]
@@ -82,7 +73,7 @@ def analysts(question: Question) -> list[Outgoing]:
 
 
 def trades(question: Question) -> list[Outgoing]:
-    symbol = question.symbol or question.subject or None
+    symbol = in_full(question.subject, question.store) or None
     closed = question.store.trades(LATEST_TRADES, symbol=symbol)
     head = Part(f"{question.account}: the latest {count(len(closed), 'closed trade')}")
     each = (
@@ -101,8 +92,9 @@ def report(question: Question) -> list[Outgoing]:
 
 def why(question: Question) -> list[Outgoing]:
     """The charts that the analyst was shown, and then the decision."""
-    store, symbol = question.store, question.symbol
-    if question.subject and not symbol:
+    store = question.store
+    symbol = in_full(question.subject, store) or None
+    if symbol and "/" not in symbol:
         decision = store.decision(store.resolve(question.subject))
     else:
         decision = next(iter(store.decisions(1, symbol=symbol)), None)

@@ -68,6 +68,17 @@ async def test_a_failure_shows_without_the_token_and_loses_no_alert(
     assert [text for text in said if SECRET in text] == []
 
 
+async def test_a_proxy_that_cannot_be_used_is_explained(
+    operating, api, telegram, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1:9")
+    async with operating(telegram=telegram.settings()):
+        issue = await eventually(lambda: api.health.issues.get("telegram"))
+
+    assert "ALL_PROXY" in issue.cause
+    assert (await examine(tmp_path, telegram.settings())).detail == issue.cause
+
+
 async def test_nothing_is_sent_until_telegrams_wait_is_over(store, api, telegram):
     telegram.faults["sendMessage"] = Refusal(429, "Too Many Requests", retry_after=30)
     telegram.write("/help")

@@ -1,5 +1,7 @@
 """What the bot says, and that it fits."""
 
+import subprocess
+import sys
 from threading import Event
 
 import pytest
@@ -111,3 +113,12 @@ def test_a_report_too_long_for_a_chat_says_where_it_was_cut():
 
     assert len(messages) == MOST_PAGES
     assert "The rest is cut here" in shown(messages[-1]).text
+
+
+@pytest.mark.slow
+def test_the_library_is_loaded_only_for_a_bot():
+    modules = ("startup.process", "doctor.examine", "operations.telegram.bot")
+    imports = "; ".join(f"import tribunal.daemon.{module}" for module in modules)
+    code = f"import sys; {imports}; sys.exit('telegram' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
