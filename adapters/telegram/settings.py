@@ -1,12 +1,15 @@
 """These settings name the Telegram bot and its owners."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from tribunal.domain.addresses import base_address
 from tribunal.domain.settings import Section
+
+Address: TypeAlias = tuple[int, int | None]
+"""A chat's id, and the topic in it."""
 
 _HOSTED = "https://api.telegram.org"
 
@@ -30,8 +33,7 @@ class TelegramSettings(Section):
     """The address of the Bot API, for a server of your own."""
 
     @property
-    def alert_chats(self) -> list[tuple[int, int | None]]:
-        """Where alerts go: each chat's id, and its topic."""
+    def alert_chats(self) -> list[Address]:
         if self.group:
             return [(self.group, self.topic)]
         return [(owner, None) for owner in dict.fromkeys(self.owners)]

@@ -14,7 +14,7 @@ from tribunal.adapters.store.queries import Queries
 from tribunal.adapters.telegram.failures import AccessRefused, Outage, TelegramFailed
 from tribunal.adapters.telegram.messages import Outgoing, Place, Update
 from tribunal.adapters.telegram.polling import poll
-from tribunal.adapters.telegram.settings import TelegramSettings
+from tribunal.adapters.telegram.settings import Address, TelegramSettings
 from tribunal.adapters.threads import OneAtATime, in_thread
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.operations.alerts import Alerts
@@ -60,7 +60,7 @@ class Bot:
         self._from_memory, self._from_store = OneAtATime(), OneAtATime()
         self.alerts = Alerts(api, self._chats, api.overview().account_name)
 
-    def told(self) -> list[tuple[int, int | None]]:
+    def told(self) -> list[Address]:
         """The chats that get their alerts from the bot: all, unless Telegram refuses it.
 
         Through any other failure the alerts are kept, and so would come twice in the end.
@@ -159,11 +159,11 @@ def open_client(settings: TelegramSettings) -> "Client":
     return Client(settings)
 
 
-async def send_once(settings: TelegramSettings, alert: Alert) -> list[tuple[int, int | None]]:
+async def send_once(settings: TelegramSettings, alert: Alert) -> list[Address]:
     """Try one alert with no daemon running. Return the chats that took it."""
-    told = []
+    told: list[Address] = []
 
-    async def send(chat: tuple[int, int | None]) -> None:
+    async def send(chat: Address) -> None:
         with suppress(TelegramFailed):
             await client.send(Place(*chat), alert_pages(alert)[0])
             told.append(chat)

@@ -129,7 +129,8 @@ class Controls:
             sure = Part(f"Enter {entry.symbol} {entry.plan.side} now?", text=terms)
             self._confirm(place, sure, "Yes, enter", approve, entry.id)
 
-        choices = [("Approve", ask), ("Decline", partial(self._submit, "decline", entry.id))]
+        decline = partial(self._submit, "decline", entry.id)
+        choices: Choices = [("Approve", ask), ("Decline", decline)]
         card = Part(question, text=f"{terms}\n{note}")
         self._show(place, card, choices, entry.id, entry.deadline, alert)
 
@@ -166,8 +167,8 @@ class Controls:
         self, place: Place, question: Part, yes: str, action: Action, entry_id: str = ""
     ) -> None:
         # Cancel takes the place of Approve, so that a double tap enters nothing.
-        choices = [("Cancel", partial(self._leave, "Cancelled.", entry_id)), (yes, action)]
-        self._show(place, question, choices, entry_id)
+        cancel = partial(self._leave, "Cancelled.", entry_id)
+        self._show(place, question, [("Cancel", cancel), (yes, action)], entry_id)
 
     def _show(
         self,
