@@ -3,7 +3,7 @@ from math import log
 import numpy as np
 import pytest
 
-from benchmarks import analysts, trust
+from benchmarks import scripted, trust
 from tribunal.domain.time import DAY, HOUR
 from tribunal.risk.record.power import smallest_edge, time_to_prove
 from tribunal.risk.record.proof import GainScale, SkillTest, bar_for
@@ -43,7 +43,7 @@ def test_the_smallest_edge_in_a_time_is_the_one_that_takes_that_time():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("script", [trust.coin_flip(0.9), analysts.gamer, analysts.always_long])
+@pytest.mark.parametrize("script", [trust.coin_flip(0.9), scripted.gamer, scripted.always_long])
 def test_on_real_candles_a_bluffer_is_shut_out_and_never_proven(script):
     scenario = trust.scenario_of("BTC")
     gated, believed = (trust.replay(scenario, script, 0, mode) for mode in ("earned", "claimed"))
