@@ -1,18 +1,17 @@
 """The process in which a plug-in runs. It loads the function, and then answers each `Market`."""
 
-import asyncio
-import inspect
 import os
 import pickle
 import signal
 import sys
 import traceback
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import MappingProxyType
-from typing import Any
+from types import CoroutineType, MappingProxyType
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -20,6 +19,9 @@ from msgspec.structs import astuple, replace
 
 from tribunal.adapters.plugins.messages import HEADER_BYTES, Reply, framed
 from tribunal.domain.analysis.plugin import Market, Verdict
+
+if TYPE_CHECKING:
+    import asyncio
 
 _ERROR_CHARACTERS = 500
 
@@ -31,7 +33,6 @@ def main(root: str, file: str, module: str, name: str, longest: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.path.append(root)
-    runner = asyncio.Runner()
     function: Callable[[Market], Any] | None = None
 
     def load() -> None:
@@ -41,7 +42,7 @@ def main(root: str, file: str, module: str, name: str, longest: str) -> None:
     def answer() -> object:
         assert function
         said = function(_read_only(market))
-        return runner.run(said) if inspect.iscoroutine(said) else said
+        return _runner().run(said) if isinstance(said, CoroutineType) else said
 
     signal.alarm(int(longest))
     replies.write(_reply(load, root))
@@ -51,6 +52,13 @@ def main(root: str, file: str, module: str, name: str, longest: str) -> None:
         signal.alarm(int(longest))
         replies.write(_reply(answer, root))
         signal.alarm(0)
+
+
+@cache
+def _runner() -> "asyncio.Runner":
+    import asyncio  # 7 MB in each process, which a plain function is spared.
+
+    return asyncio.Runner()
 
 
 def _load(file: Path, module: str) -> object:

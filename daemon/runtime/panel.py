@@ -73,25 +73,7 @@ class Panel:
 
     async def consult(self, turns: list[Turn], snapshot: Snapshot, evidence: Evidence) -> None:
         """Take the turns at once. Those of any followers are added to `turns`."""
-
-        async def take(turn: Turn) -> None:
-            structlog.contextvars.bind_contextvars(decision=turn.id)
-            turn.consultation = Consultation(turn.id, turn.analyst, snapshot, evidence)
-            label, cause = turn.analyst.id.label, None
-            try:
-                analysis = await self._ask(turn.consultation)
-                followers = self.turns(turn.symbol, turn.close, label) if analysis.enters else []
-                turns.extend(followers)
-                delivery = self._deliver(turn.consultation, analysis)
-                await (asyncio.gather(delivery, *map(take, followers)) if followers else delivery)
-            except EngineFault:
-                raise
-            except Exception as fault:  # One analyst's fault must not end the others' turns.
-                log.exception("task.failed", part="cycle", symbol=turn.symbol)
-                self.cut_short([turn], cause := failed_with(fault))
-            self._dispatcher.health.report("cycle", cause, f"{turn.symbol} {label}")
-
-        await asyncio.gather(*map(take, turns))
+        await asyncio.gather(*(self._take(turn, turns, snapshot, evidence) for turn in turns))
 
     def cut_short(self, turns: Sequence[Turn], why: str) -> None:
         """Record an error for each turn that has not left its decision."""
@@ -117,6 +99,26 @@ class Panel:
             about = (turn.id, turn.symbol, turn.analyst.id, turn.close)
             decision = Decision(*about, now, outcome, rule, why, checks=checks)
             self._dispatcher.dispatch(CycleFailed(now, decision))
+
+    async def _take(
+        self, turn: Turn, turns: list[Turn], snapshot: Snapshot, evidence: Evidence
+    ) -> None:
+        structlog.contextvars.bind_contextvars(decision=turn.id)
+        turn.consultation = Consultation(turn.id, turn.analyst, snapshot, evidence)
+        label, cause = turn.analyst.id.label, None
+        try:
+            analysis = await self._ask(turn.consultation)
+            followers = self.turns(turn.symbol, turn.close, label) if analysis.enters else []
+            turns.extend(followers)
+            delivery = self._deliver(turn.consultation, analysis)
+            following = [self._take(each, turns, snapshot, evidence) for each in followers]
+            await (asyncio.gather(delivery, *following) if following else delivery)
+        except EngineFault:
+            raise
+        except Exception as fault:  # One analyst's fault must not end the others' turns.
+            log.exception("task.failed", part="cycle", symbol=turn.symbol)
+            self.cut_short([turn], cause := failed_with(fault))
+        self._dispatcher.health.report("cycle", cause, f"{turn.symbol} {label}")
 
     async def _ask(self, consultation: Consultation) -> Analysis:
         analysis, name = await self._intake.ask(consultation), consultation.analyst.id.name
