@@ -110,12 +110,13 @@ class Binance(ExchangeAdapter):
         """Reads a fill from a row of the trade list. Replies and streams are renamed to match."""
         quantity, price = contract.coins(row["qty"]), Decimal(row["price"])
         fee, asset, in_coin = Decimal(row["commission"] or 0), row["commissionAsset"], ZERO
+        paid = ZERO if asset == contract.quote else fee
         if asset == contract.base:
             in_coin = fee if self.spot and side is OrderSide.BUY else ZERO
             fee *= price
         elif asset == "BNB" and contract.quote in self._bnb:
             fee *= self._bnb[contract.quote][1]
-        elif fee and asset != contract.quote:
+        elif paid:
             fee = quantity * price * contract.taker_fee  # No market prices it: the list rate.
         return Fill(
             str(row["id"]),
@@ -126,6 +127,8 @@ class Binance(ExchangeAdapter):
             price,
             fee,
             in_coin,
+            fee_currency=asset if paid else "",
+            fee_paid=paid,
         )
 
     def execution(self, contract: Contract, event: Row, trigger: str | None) -> ExecutionReport:

@@ -182,8 +182,10 @@ def _move_fill(fill: Fill, most: Decimal, source: list[Fill], destination: list[
     """Moves up to this much of a fill, with its share of the fee. Returns how much."""
     source.remove(fill)
     moved = min(most, fill.quantity)
-    fee = fill.fee * moved / fill.quantity
-    add_part(destination, replace(fill, quantity=moved, fee=fee))
-    if moved < fill.quantity:
-        source.append(replace(fill, quantity=fill.quantity - moved, fee=fill.fee - fee))
+    fee, paid = (whole * moved / fill.quantity for whole in (fill.fee, fill.fee_paid))
+    add_part(destination, replace(fill, quantity=moved, fee=fee, fee_paid=paid))
+    if rest := fill.quantity - moved:
+        source.append(
+            replace(fill, quantity=rest, fee=fill.fee - fee, fee_paid=fill.fee_paid - paid)
+        )
     return moved

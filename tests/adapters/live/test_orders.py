@@ -165,4 +165,6 @@ async def test_a_spot_fee_in_the_coin_or_in_bnb_is_valued_in_the_quote(spot):
 
     assert (in_coin.fee, in_coin.fee_in_coin) == (Decimal("1.0001"), Decimal("0.01"))
     assert (in_bnb.fee, in_bnb.fee_in_coin) == (Decimal("0.750075"), 0)
+    assert (in_coin.fee_currency, in_coin.fee_paid) == ("ETH", in_coin.fee_in_coin)
+    assert (in_bnb.fee_currency, in_bnb.fee_paid) == ("BNB", 1 - spot.account.balances["BNB"])
     assert (await spot.fetch_state()).update.fills == (in_coin, in_bnb)
