@@ -215,6 +215,8 @@ class PositionManager:
     ) -> None:
         """Applies a venue read (None if it failed), and schedules the next if one is needed."""
         self.reconciled = venue_state is not None and not venue_state.unread
+        if venue_state is None or not venue_state.lists_orders:
+            self._protection.note_outage(now)
         outdated = request.revision != self._reconcile_timer.revision
         if venue_state is not None:
             self._apply_venue_state(request, venue_state, now, out)

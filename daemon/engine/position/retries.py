@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from tribunal.daemon.engine.position.executions import ALTERED, DROPPED
+from tribunal.daemon.engine.position.executions import ABSENT, ALTERED, DROPPED
 from tribunal.domain.time import MINUTE, SECOND, Millis
 from tribunal.domain.trading.order import Order, OrderRole, Status
 from tribunal.domain.trading.trade import Trade
@@ -30,8 +30,11 @@ def recent_failures(trade: Trade, role: OrderRole) -> list[Order]:
 
 
 def retry_due(earlier: Iterable[Order], now: Millis, urgent: bool) -> bool:
-    """Whether the next order of this kind may go. The pause doubles after the third attempt."""
-    run = _unsuccessful_run(earlier)
+    """Whether the next order of this kind may go. The pause doubles after the third attempt.
+
+    Orders that never reached the venue lengthen no pause, so none is left over from an outage.
+    """
+    run = [order for order in _unsuccessful_run(earlier) if order.reason != ABSENT]
     if not run:
         return True
     pause = _FIRST_PAUSE << max(len(run) - ATTEMPTS + 1, 0)

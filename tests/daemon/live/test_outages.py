@@ -344,6 +344,31 @@ async def test_a_missing_stop_is_still_sent_every_eight_seconds_late_in_a_long_o
     assert sum(order.role is OrderRole.STOP for order in daemon.trade.orders[earlier:]) >= 2
 
 
+@perpetuals_only
+async def test_a_close_asked_for_in_a_long_outage_follows_its_end_with_no_halt(daemon):
+    await daemon.enter()
+    daemon.faults.fail("any", "outage")
+    await daemon.trader.submit_command(Command("close", "cli", daemon.symbol))
+    await daemon.wait(160, step=8)
+    daemon.faults.clear()
+
+    await daemon.wait(24, step=2)
+
+    assert not daemon.account.position(MARKET)
+    assert not daemon.trader.engine.account.halts
+
+
+@perpetuals_only
+async def test_exits_that_are_lost_while_the_venue_can_be_read_halt_entries(daemon):
+    await daemon.enter()
+    daemon.faults.fail("place", "outage")
+    await daemon.trader.submit_command(Command("close", "cli", daemon.symbol))
+
+    await daemon.wait(56, step=8)
+
+    assert list(daemon.trader.engine.account.halts) == ["exit_failed"]
+
+
 @spot_only
 @pytest.mark.parametrize(("bought", "restart"), [(1, True), (5, False)])
 async def test_with_no_list_of_fills_coins_bought_after_ours_were_sold_are_the_owners(
