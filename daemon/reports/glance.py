@@ -38,7 +38,7 @@ def safety(overview: Overview, progressing: bool) -> Answer:
     if any(incident.part == "exchange" for incident in incidents(overview.issues)):
         return Answer(headline, f"That is as last seen {where}: the exchange is failing.", "warn")
     loss = money(sum(map(_loss_at_stop, held), ZERO))
-    note = f"Stops {where} would lose about {loss} from here."
+    note = f"Stops {where} would lose about {loss} from the last prices."
     return Answer(headline, note, "good" if stops == len(held) else "warn")
 
 

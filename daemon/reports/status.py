@@ -32,10 +32,10 @@ def status_parts(overview: Overview, account: str, state: str) -> Iterator[Part]
     yield Part(f"{describe_account(overview, account)}: {state}", list(_rows(overview, state)))
     if rows := list(analyst_rows(overview)):
         yield Part("Analysts", rows)
-    positions = [
-        Row(t.id, f"{describe_position(t, overview)}; invalid beyond {number(t.plan.invalidation)}")
-        for t in overview.positions
-    ]
+    positions = []
+    for trade in overview.positions:
+        said = describe_position(trade, overview) if state == "running" else describe_trade(trade)
+        positions.append(Row(trade.id, f"{said}; invalid beyond {number(trade.plan.invalidation)}"))
     unattended = "Only orders that rest at the venue guard these until the daemon runs again."
     if positions:
         guarded = state == "running" or overview.mode == "paper"
@@ -53,11 +53,10 @@ def describe_account(overview: Overview, account: str) -> str:
 
 
 def price_age(trade: Trade, overview: Overview) -> str:
-    """`now`, `12 min ago`, or `last` where the age of a position's price is not known."""
-    if trade.symbol not in overview.priced_at:
-        return "last"
-    age = overview.time - max(overview.priced_at[trade.symbol], trade.opened_at)
-    return "now" if age < _FRESH else f"{span(age)} ago"
+    """`now` or `12 min ago`. Until it is first read, a price may be as old as the entry."""
+    read_at = overview.priced_at.get(trade.symbol)
+    age = overview.time - max(read_at or 0, trade.opened_at)
+    return "now" if age < _FRESH else f"{'' if read_at else 'up to '}{span(age)} ago"
 
 
 def describe_position(trade: Trade, overview: Overview) -> str:

@@ -21,7 +21,7 @@ from tests.support.records import (
 )
 from tribunal.daemon.dashboard import pages
 from tribunal.daemon.reports.standings import analyst_rows, print_leaderboard
-from tribunal.daemon.reports.status import troubles
+from tribunal.daemon.reports.status import status_parts, troubles
 from tribunal.daemon.reports.views import leaderboard_view
 from tribunal.daemon.reports.wording import describe_trade
 from tribunal.domain.analysis.decision import Fact, ModelCall, Outcome, Transcript, Usage
@@ -107,6 +107,14 @@ async def test_an_old_price_gives_its_age_and_one_outage_is_one_banner(site):
     assert "12 min ago 101" in page
     assert page.count("has been failing") == 1
     assert "cannot read the account or check open positions" in page
+
+
+async def test_a_price_that_has_not_been_read_since_the_entry_gives_the_entrys_age(site):
+    site.api.change(positions=(an_open_trade(opened_at=NOON - 9 * MINUTE),))
+
+    assert "Up to 9 min ago 101" in await read(site, "/")
+    _, _, held = status_parts(site.api.state, "paper", "stopped")
+    assert "last 101" in held.rows[0].text
 
 
 async def test_filters_choose_an_analyst_a_day_and_a_symbols_totals(site):

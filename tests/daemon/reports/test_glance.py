@@ -31,9 +31,7 @@ def test_an_owner_is_called_safe_only_where_that_is_known(changes, headline, ton
 
 
 def test_what_the_stops_would_lose_is_counted_from_the_last_price():
-    assert (
-        "would lose about 20.00 from here" in glance.safety(an_overview(positions=HELD), True).note
-    )
+    assert "would lose about 20.00 from" in glance.safety(an_overview(positions=HELD), True).note
 
 
 def test_a_profit_that_the_models_bill_outweighs_is_not_green():
