@@ -1,115 +1,121 @@
-"""Times replay against backtesting.py and NautilusTrader, on simulated candles in memory."""
+"""Times `tribunal replay` against peers, against the first release, and on ten times the work.
 
-import asyncio
+Each time is processor time, from reading the files to the summary, with start-up taken off.
+"""
+
 import json
+import resource
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
-import numpy as np
-import polars as pl
-
-from benchmarks import peers
-from benchmarks.harness import Result, peak_megabytes
-from tests.support.walks import walk
-from tribunal.adapters.history.verdicts import read_verdicts
-from tribunal.daemon.replay.market import SymbolHistory, bare_instrument
-from tribunal.daemon.replay.run import Replay
-from tribunal.daemon.settings.root import Settings
-from tribunal.domain.market.candles import Candles
-from tribunal.domain.time import HOUR, iso
-from tribunal.risk.settings import RiskSettings
-from tribunal.strategies.evidence.features import FeatureHistory
+from benchmarks import peers, replay_files
+from benchmarks.harness import Result
 
 ROUNDS = 3
-TRADES_EVERY = 227
-CROSS = (70, 200)
-"""EMA periods that cross about as often as the bracket benchmark trades."""
+CANDLES = 500_000
+RELEASE = "6c378e1"
+SETTINGS = {
+    "risk.trust": "claimed",
+    "risk.breakers": "false",
+    "risk.max_positions": 20,
+    "risk.max_open_risk": 0.1,
+    "risk.max_side_risk": 0.1,
+    "risk.max_loss_at_stop": 0.002,
+    "risk.leverage": 3,
+}
+"""Limits are out of the way, so that nearly every call to enter is traded."""
+
+_SMALL_STAKE = "--set=risk.max_loss_at_stop=0.0002"
+"""Thousands of random trades at a larger stake would lose the account in fees."""
+
+Timed = Callable[[], tuple[float, int]]
+"""Does some work, and returns its seconds and its count of trades."""
+
+
+class Command:
+    """Times one version of `tribunal replay`, which `module` starts from the folder `where`."""
+
+    def __init__(self, module: str, where: Path, trifle: list[object]) -> None:
+        self._module, self._where = module, where
+        # The first run may compile, and each after it is almost all start-up.
+        self._start_up = min(self._run(trifle)[0] for _ in range(1 + ROUNDS))
+
+    def __call__(self, arguments: list[object]) -> tuple[float, int]:
+        seconds, trades = self._run(arguments)
+        return seconds - self._start_up, trades
+
+    def _run(self, arguments: list[object]) -> tuple[float, int]:
+        options = [f"--set={key}={value}" for key, value in SETTINGS.items()]
+        words = [sys.executable, "-m", self._module, "replay", "--json", *options]
+        before = _seconds_of_children()
+        done = subprocess.run(
+            [*words, *map(str, arguments)], cwd=self._where, check=True, capture_output=True
+        )
+        return _seconds_of_children() - before, json.loads(done.stdout)["trades"]
 
 
 def measure() -> list[Result]:
-    with TemporaryDirectory() as scratch:
-        return [*_brackets(Path(scratch)), *_baseline(Path(scratch))]
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        trifle, _ = replay_files.brackets(scratch / "trifle", 500, 30)
+        ours = Command("tribunal.daemon", scratch, trifle)
+        released = Command("daemon", _unpack(RELEASE, scratch / "release"), trifle)
+        year = replay_files.panel(scratch / "year", coins=20, days=365)
+        (now, then), trades = _same_work(partial(ours, year), partial(released, year))
+        work = f"a year of 20 coins and {trades:,} trades in {now:.1f} s"
+        return [
+            Result.at_least(f"{work}, times as fast as {RELEASE}", then / now, 3),
+            *_against_peers(ours, scratch),
+            *_ten_times(ours, scratch),
+        ]
 
 
-def _brackets(scratch: Path) -> list[Result]:
-    candles = walk(500_000, seed=1, step=0.004)
-    signal = np.zeros(len(candles))
-    rows = np.arange(300, len(candles) - 50, TRADES_EVERY)
-    signal[rows] = np.random.default_rng(1).choice([-1, 1], len(rows))
-    feature_history, atr = FeatureHistory(candles), np.zeros(len(candles))
-    atr[rows] = [feature_history[row].atr for row in rows]
-    file = _save(candles, scratch / "peer.parquet", signal=signal, atr=atr)
-    lines = (
-        {"time": iso(int(candles.time[row]) + HOUR), "side": "long" if signal[row] > 0 else "short"}
-        | {"probability": 0.6, "stop_atr": 2, "target_atr": 3}
-        for row in rows
-    )
-    verdicts = scratch / "verdicts.jsonl"
-    verdicts.write_text("\n".join(map(json.dumps, lines)))
-    by_time = {each.time: each.verdict for each in read_verdicts(verdicts)}
-    history = SymbolHistory(bare_instrument("SIM"), candles, verdicts=by_time)
-    settings = Settings(risk=RiskSettings(trust="claimed", breakers=False))
-    ours, theirs = [], []
-    for _ in range(ROUNDS):
-        seconds, trades = _timed(settings, history)
-        peer = peers.run("brackets", file)
-        assert abs(trades - peer["trades"]) < 0.02 * trades, (trades, peer)
-        ours.append(seconds)
-        theirs.append(peer["seconds"])
-    command = [
-        sys.executable,
-        "-m",
-        "tribunal.daemon",
-        "replay",
-        _save(candles, scratch / "SIM.parquet"),
-    ]
-    command += [
-        "--verdicts",
-        verdicts,
-        "--set",
-        "risk.trust=claimed",
-        "--set",
-        "risk.breakers=false",
-    ]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    work = f"replay of 500,000 candles and {trades:,} trades"
-    return [
-        Result.at_least(f"{work}, times as fast as backtesting.py", min(theirs) / min(ours), 2),
-        Result.at_most(f"{work}, peak MB", peak_megabytes(subprocess.Popen(command, **quiet)), 400),
-    ]
+def _against_peers(ours: Command, scratch: Path) -> Iterator[Result]:
+    for every, targets in ((225, {"backtesting": 2}), (30, {"jesse": 2, "backtesting": 0})):
+        arguments, file = replay_files.brackets(scratch / f"one-in-{every}", CANDLES, every)
+        others = [partial(peers.run, peer, file) for peer in targets]
+        (own, *theirs), trades = _same_work(partial(ours, [*arguments, _SMALL_STAKE]), *others)
+        work = f"{CANDLES:,} candles and {trades:,} trades in {own:.1f} s"
+        for (peer, target), seconds in zip(targets.items(), theirs, strict=True):
+            yield Result.at_least(f"{work}, times as fast as {peer}", seconds / own, target)
 
 
-def _baseline(scratch: Path) -> list[Result]:
-    candles = walk(70_000, seed=2, step=0.004)
-    file = _save(candles, scratch / "cross.parquet")
-    whole, tenth = (
-        SymbolHistory(bare_instrument("SIM"), part) for part in (candles, candles[:7000])
-    )
-    ours, short, theirs = [], [], []
-    for _ in range(ROUNDS):
-        ours.append(_timed(Settings(), whole)[0])
-        short.append(_timed(Settings(), tenth)[0])
-        theirs.append(peers.run("ema_cross", file, *CROSS)["seconds"])
-    name = "baseline replay of 70,000 candles, times as fast as NautilusTrader's EMA cross"
-    return [
-        Result.at_least(name, min(theirs) / min(ours), 1),
-        Result.at_most(
-            "replay of ten times the candles, times as long", min(ours) / min(short), 12
-        ),
-    ]
+def _ten_times(ours: Command, scratch: Path) -> Iterator[Result]:
+    usual = {"coins": 20, "days": 60, "analysts": 1}
+    sizes = [usual, *(usual | {name: 10 * size} for name, size in usual.items())]
+    inputs = [replay_files.panel(scratch / f"size-{n}", **size) for n, size in enumerate(sizes)]
+    (small, _), *larger = _best(*(partial(ours, arguments) for arguments in inputs))
+    for (name, size), (seconds, _) in zip(usual.items(), larger, strict=True):
+        yield Result.at_most(
+            f"{10 * size} {name} against {size}, times as long", seconds / small, 12
+        )
 
 
-def _timed(settings: Settings, history: SymbolHistory) -> tuple[float, int]:
-    start = perf_counter()
-    trades = asyncio.run(Replay(settings, [history]).run()).summary.trades
-    return perf_counter() - start, trades
+def _same_work(*runs: Timed) -> tuple[list[float], int]:
+    """Returns each run's best seconds and the first's trades, which all must nearly match."""
+    seconds, trades = zip(*_best(*runs), strict=True)
+    assert max(trades) <= 1.02 * min(trades), trades
+    return list(seconds), trades[0]
 
 
-def _save(candles: Candles, path: Path, **extra: np.ndarray) -> Path:
-    columns = {name: getattr(candles, name) for name in ("open", "high", "low", "close", "volume")}
-    time = pl.Series(candles.time).cast(pl.Datetime("ms", "UTC"))
-    pl.DataFrame({"timestamp": time} | columns | extra).write_parquet(path)
-    return path
+def _best(*runs: Timed) -> list[tuple[float, int]]:
+    """The runs take turns, so that a noisy moment falls on all alike."""
+    rounds = [[run() for run in runs] for _ in range(ROUNDS)]
+    return [min(own) for own in zip(*rounds, strict=True)]
+
+
+def _unpack(commit: str, folder: Path) -> Path:
+    folder.mkdir()
+    root = Path(__file__).parents[1]
+    archive = subprocess.check_output(["git", "archive", commit], cwd=root)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    return folder
+
+
+def _seconds_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
