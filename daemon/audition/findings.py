@@ -7,10 +7,10 @@ from math import ceil
 from msgspec import Struct
 
 from tribunal.daemon.audition.plan import Plan
-from tribunal.daemon.audition.run import MOST_AT_ONCE, Outcome
+from tribunal.daemon.audition.run import Outcome
 from tribunal.daemon.reports.wording import count, money
 from tribunal.domain.analysis.forecast import Finding, RecordSummary
-from tribunal.domain.time import DAY, HOUR, iso, to_datetime
+from tribunal.domain.time import HOUR, iso, to_datetime
 from tribunal.risk.record.audition import Audition
 
 _SECONDS_A_DEBATE = 30
@@ -78,7 +78,7 @@ def _cost_and_time(plan: Plan) -> Iterator[str]:
     if plan.decisions_a_call < len(coins):
         yield 'With debate.protocol = "screen", it would take under a twentieth of the tokens.'
     calls_a_stride = max(len(coins) * plan.stride // plan.every // plan.decisions_a_call, 1)
-    at_once = min(MOST_AT_ONCE, calls_a_stride)
+    at_once = min(plan.at_once, calls_a_stride)
     rounds = len(set(map(plan.stride_end, plan.moments))) * ceil(calls_a_stride / at_once)
     yield (
         f"About {count(ceil(rounds * _SECONDS_A_DEBATE / 60), 'minute')}, if an answer takes "
@@ -113,7 +113,7 @@ def standing_of(outcome: Outcome, record: RecordSummary, from_files: bool) -> Au
 
 
 def _finding(outcome: Outcome, record: RecordSummary, from_files: bool) -> str:
-    own, plan = outcome.summary, outcome.plan
+    own = outcome.summary
     days = count(round(own.days), "day")
     edge = ""
     if own.edge:
@@ -136,8 +136,7 @@ def _finding(outcome: Outcome, record: RecordSummary, from_files: bool) -> str:
         more = "it shows no gain so far, and only more days or more coins could settle it"
     else:
         more = f"about {count(ceil(own.days_needed), 'more day')} at this pace would prove it"
-        if plan.each.cost:
-            decisions = ceil(own.days_needed * DAY / plan.every) * len(plan.trial.histories)
-            more += f", for ${money(plan.each.cost * decisions)}"
+        if outcome.daily_cost:
+            more += f", for ${money(outcome.daily_cost * ceil(own.days_needed))}"
     spent = ", when the budget ran out" if outcome.out_of_budget else ""
     return f"is undecided after {days}{spent}: {more}."

@@ -9,7 +9,7 @@ from tribunal.daemon.dashboard.figures import calibration_plot
 from tribunal.daemon.dashboard.plot import Plot, PlotSeries
 from tribunal.daemon.dashboard.templating import render_page
 from tribunal.domain.analysis.forecast import RecordSummary
-from tribunal.domain.time import DAY
+from tribunal.domain.time import HOUR, to_datetime
 from tribunal.risk.record.audition import capital_to_pay
 
 _LEAST_E_VALUE = 1e-9
@@ -35,16 +35,28 @@ def _figures(standing: AuditionStanding, outcome: Outcome) -> dict[str, object]:
         series("Both", "accent", lambda so_far: _digits(so_far.e_value)),
     ]
     results = [series("Net R", "accent area", lambda so_far: so_far.believed_r)]
-    daily = plan.each.cost and float(plan.each.cost) * len(standing.coins) * DAY / plan.every
-    risked = float(plan.settings.risk.max_loss_at_stop)
+    daily, risked = float(outcome.daily_cost), float(plan.settings.risk.max_loss_at_stop)
+    asked = len(times) > 1
     return {
         "standing": standing,
-        "evidence": times and Plot.of_series("Evidence", evidence, lambda y: f"{10**y:,.2f}"),
-        "results": times and Plot.of_series("Net R", results, "{:+.1f}".format, include=(0,)),
+        "evidence": asked and _evidence_plot(evidence),
+        "results": asked and Plot.of_series("Net R", results, "{:+.1f}".format),
+        "period": " to ".join(f"{to_datetime(time):%d %b %Y}" for time in (times[0], times[-1])),
+        "hours": plan.every / HOUR,
+        "billed": outcome.billed,
+        "flex": plan.settings.model.flex,
         "calibration": calibration_plot(outcome.summary),
         "daily_cost": daily,
         "capital": daily and capital_to_pay(outcome.summary, daily, risked),
     }
+
+
+def _evidence_plot(lines: Sequence[PlotSeries]) -> Plot:
+    """The lines are logarithms, and the axis shows the e-values that they stand for."""
+    plot = Plot.of_series("Evidence", lines, lambda y: f"{10**y:,.2f}")
+    whole = [(place, float(text)) for place, text in plot.y_ticks if float(text).is_integer()]
+    plot.y_ticks = [(place, f"{10**power:,g}") for place, power in whole]
+    return plot
 
 
 def _digits(e_value: float) -> float:

@@ -40,7 +40,13 @@ _OVERRUN = 2
 """With no budget given, spending stops at this many times the estimate."""
 
 _PATIENT_DEADLINE_SECONDS = 3600
-"""A cheaper tier may take 15 minutes over each call."""
+"""A flex tier may take 15 minutes over each call, and a local server makes calls queue."""
+
+_MOST_AT_ONCE, _FEW_AT_ONCE = 40, 4
+"""The first is a whole day of the usual audition, which is 20 coins twice."""
+
+_QUEUEING = ("ollama", "llama.cpp", "lmstudio")
+"""These servers never refuse a call as one too many, so their limit cannot be found by trying."""
 
 
 class Candidate(NamedTuple):
@@ -87,6 +93,12 @@ class Plan(Struct, frozen=True, dict=True):
         """The days that the limit is expected to cover."""
         affordable = float(self.limit / self.cost) if self.cost > self.limit else 1.0
         return affordable * (self.moments[-1].time + self.every - self.moments[0].time) / DAY
+
+    @property
+    def at_once(self) -> int:
+        """The most debates, or calls of a screen or a plug-in, that may be under way."""
+        few = not self.each.tokens or self.settings.model.kind in _QUEUEING
+        return _FEW_AT_ONCE if few else _MOST_AT_ONCE
 
     @property
     def decisions_a_call(self) -> int:
@@ -137,7 +149,8 @@ def _patient_and_alone(settings: Settings) -> Settings:
     """Nobody waits for an answer about the past, and a fallback's is not this model's."""
     patient, debate = settings.model.patient is not False, settings.debate
     model = settings.model.model_copy(update={"fallbacks": (), "patient": patient})
-    if model.flex and "deadline_seconds" not in debate.model_fields_set:
+    slow = model.flex or model.kind in _QUEUEING
+    if slow and "deadline_seconds" not in debate.model_fields_set:
         debate = debate.model_copy(update={"deadline_seconds": _PATIENT_DEADLINE_SECONDS})
     return settings.model_copy(update={"model": model, "debate": debate})
 

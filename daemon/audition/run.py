@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 from msgspec.structs import replace
 
 from tribunal.adapters.clock import wall_clock
-from tribunal.daemon.analysts import asked_models
 from tribunal.daemon.audition.account import count_tries, updated_record
 from tribunal.daemon.audition.plan import Plan
 from tribunal.daemon.evaluation.asking import Asker, BudgetSpent, tool_market
@@ -17,28 +16,33 @@ from tribunal.daemon.operations.auditions import AuditionFolder
 from tribunal.daemon.replay.backtest import open_backtest_analyst
 from tribunal.daemon.settings.root import Settings
 from tribunal.domain.analysis.forecast import RecordSummary
-from tribunal.domain.time import Millis
+from tribunal.domain.time import DAY, Millis
 from tribunal.risk.record.audition import Audition, AuditionRecord, is_settled
 from tribunal.strategies.debate.memory import Memory
-
-MOST_AT_ONCE = 40
-"""A whole day of the usual audition, which is 20 coins twice."""
-
-_PLUGIN_AT_ONCE = 4
 
 Progress: TypeAlias = Callable[[int, int, RecordSummary], None]
 
 
 class Outcome(NamedTuple):
-    """How one audition went. `path` has its own record at each look."""
+    """How one audition went. `path` has its own record at the start, and at each look.
+
+    `billed` is what all its answers cost, and `paid` the part that was not cached.
+    """
 
     plan: Plan
     summary: RecordSummary
     path: list[tuple[Millis, RecordSummary]]
     asked: int
     failed: int
+    billed: Decimal
     paid: Decimal
     out_of_budget: bool
+
+    @property
+    def daily_cost(self) -> Decimal:
+        """What a day at this pace costs. Reasoning can put that far above the estimate."""
+        each = max(self.plan.each.cost or Decimal(0), self.billed / max(self.asked, 1))
+        return each * len(self.plan.trial.histories) * DAY / self.plan.every
 
 
 async def run_auditions(
@@ -74,15 +78,15 @@ async def _run(
     trial, settings, analyst = plan.trial, plan.settings, plan.analyst
     candles = {history.instrument.symbol: history.candles for history in trial.histories}
     record = AuditionRecord(analyst, candles, audition.tries, audition.results)
-    summary, path, asked, failed, out_of_budget = record.summary(), [], 0, 0, False
+    summary, asked, failed, out_of_budget = record.summary(), 0, 0, False
+    path = [(plan.moments[0].time, summary)]
 
     def show(done: int) -> None:
         progress(asked + done, len(plan.moments), summary)
 
     opening = open_backtest_analyst(settings, tool_market(trial), Memory(), True, plan.limit)
     async with opening as handle:
-        most = MOST_AT_ONCE * plan.decisions_a_call if asked_models(settings) else _PLUGIN_AT_ONCE
-        asker = Asker(analyst.label, settings, handle.analyst.source, trial, (1, most))
+        asker = Asker(analyst.label, settings, handle.analyst.source, trial, (1, plan.at_once))
         for until, group in groupby(plan.moments, plan.stride_end):
             moments = list(group)
             try:
@@ -102,4 +106,5 @@ async def _run(
             path.append((until, summary))
             if is_settled(summary):
                 break
-        return Outcome(plan, summary, path, asked, failed, handle.spend().cost, out_of_budget)
+        paid = handle.spend().cost
+        return Outcome(plan, summary, path, asked, failed, asker.billed, paid, out_of_budget)

@@ -15,6 +15,7 @@ from tribunal.domain.analysis.request import AnalysisRequest, Figure
 from tribunal.domain.analysis.signal import Analysis
 from tribunal.domain.analysis.verdict import Action, Verdict
 from tribunal.domain.market.instrument import Side
+from tribunal.domain.money import ZERO
 from tribunal.domain.ports import SignalSource
 from tribunal.risk.record.track import TrackRecord
 from tribunal.strategies.evidence.features import FeatureHistory
@@ -39,6 +40,7 @@ class Asker:
 
     It keeps between `least` and `most` debates under way: one more after each clean answer, and
     half as many after one in which a request failed, as it does at a provider's rate limit.
+    A screen's call counts as one debate. `billed` is what the answers cost, cached or not.
     """
 
     def __init__(
@@ -51,13 +53,15 @@ class Asker:
         fear_greed: Sequence[Figure] = (),
     ) -> None:
         self._source, self._trial = source, trial
-        self._least, self._most = concurrency
-        self._at_once = self._least
         self._market, self._feeds = PastMarket(trial.histories, 0), PastFeeds(fear_greed)
         self._record = TrackRecord(settings.risk)
         screened = trial.histories if screens(settings) else ()
         self._screened = [FeatureHistory(history.candles) for history in screened]
-        self._failure_limit = FailureLimit(name, len(screened) or 1)
+        sharing = len(screened) or 1
+        self._least, self._most = (calls * sharing for calls in concurrency)
+        self._at_once = self._least
+        self._failure_limit = FailureLimit(name, sharing)
+        self.billed = ZERO
 
     async def ask(
         self, moments: Sequence[Moment], progress: Callable[[int], None]
@@ -106,6 +110,7 @@ class Asker:
 
     def _take(self, analysis: Analysis) -> Verdict | None:
         calls = analysis.transcript.calls if analysis.transcript else ()
+        self.billed += sum(call.usage.cost for call in calls)
         strained = any(call.error and not call.reply for call in calls)
         wanted = self._at_once // 2 if strained else self._at_once + 1
         self._at_once = min(max(wanted, self._least), self._most)

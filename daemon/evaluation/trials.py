@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ from tribunal.risk.gate import Proposal
 from tribunal.strategies.evidence.features import FeatureHistory
 
 SHOWN, HIDDEN = 97, 3
+
+Item = TypeVar("Item")
 
 
 class Moment(NamedTuple):
@@ -63,8 +65,12 @@ class Brackets:
         period: tuple[Millis, Millis],
         files: Sequence[Sequence[SymbolHistory]],
         most: int,
+        together: bool = False,
     ) -> None:
-        """Up to `most` moments, spread evenly over those that all `files` have verdicts for."""
+        """Up to `most` moments, spread evenly over those that all `files` have verdicts for.
+
+        `together` takes every coin at each time that is chosen, as one call of a screen does.
+        """
         self.histories = histories
         self.style = at_timeframe(settings, histories[0].candles.timeframe).style
         self._score = Scorer(settings.risk, settings.costs)
@@ -83,8 +89,11 @@ class Brackets:
                 f"There is no moment to ask about. Each needs {MODEL_WARM_UP} candles before it, "
                 f"{self.style.horizon} after it, and a line in every verdict file."
             )
-        picks = np.linspace(0, len(among) - 1, min(most, len(among))).round().astype(int)
-        self.moments = sorted(among[pick] for pick in picks)
+        if together:
+            times = sorted({moment.time for moment in among})
+            chosen = set(_spread(times, max(most // len(histories), 1)))
+            among = [moment for moment in among if moment.time in chosen]
+        self.moments = sorted(_spread(among, most))
         first, last = self.moments[0].time, self.moments[-1].time
         self._pools = [[one for one in moments if first <= one.time <= last] for moments in fit]
 
@@ -155,6 +164,11 @@ class Directions:
     def _hits(self, moment: Moment, side: Side) -> float:
         closes = self.histories[moment.market].candles.close
         return direction_hits(side, closes[SHOWN - 1], closes[SHOWN:])
+
+
+def _spread(items: Sequence[Item], most: int) -> list[Item]:
+    picks = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
+    return [items[pick] for pick in picks]
 
 
 def _window(file: Path, timezone: str) -> SymbolHistory:

@@ -73,6 +73,7 @@ def evaluate(
     import asyncio
 
     from tribunal.adapters.history.series import read_fear_greed
+    from tribunal.daemon.analysts import screens
     from tribunal.daemon.evaluation import evaluate as evaluation
     from tribunal.daemon.evaluation.tables import print_evaluation
     from tribunal.daemon.evaluation.trials import Brackets, Directions, Trial
@@ -103,7 +104,8 @@ def evaluate(
                 filed[f"{name} in {path}" if name else f"file {path}"] = own
         most = moments or (_MOMENTS_WITH_A_MODEL if models else _MOMENTS_WITHOUT)
         period = period_of(histories, start, end)
-        trial = Brackets(settings, histories, period, list(filed.values()), most)
+        together = any(map(screens, models.values()))
+        trial = Brackets(settings, histories, period, list(filed.values()), most, together)
     check_names(chosen, sorted(known))
     figures = read_fear_greed(fear_greed) if fear_greed else []
     with past.progress_bar("Asking") as progress:

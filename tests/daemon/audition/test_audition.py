@@ -28,6 +28,7 @@ from tribunal.daemon.audition.account import stored_states, updated_record
 from tribunal.daemon.operations.auditions import AuditionFolder, follow_auditions
 from tribunal.daemon.operations.operate import operate
 from tribunal.daemon.settings.root import Settings
+from tribunal.daemon.startup.restore import open_state
 from tribunal.daemon.state import open_store
 from tribunal.domain.analysis.forecast import Edge, RecordSummary
 from tribunal.domain.analysis.verdict import AnalystId
@@ -123,6 +124,18 @@ def test_a_planted_edge_is_proven_early_and_earns_a_quarter_size():
     assert gate.size_share(record().trust(summary.analyst)) == UNPROVEN_SIZE
 
 
+@pytest.mark.parametrize(("source", "days"), [("files", 0), ("bybit", 0), ("binanceusdm", 1)])
+async def test_live_inherits_from_paper_no_evidence_from_other_candles(tmp_path, source, days):
+    settings = Settings(state_dir=tmp_path)
+    AuditionFolder(settings).write(one_day(f"1@{source}"))
+    await updated_record(settings)
+
+    with open_state(settings, "live") as live:
+        (state,) = live.engine_state.trust
+
+    assert (state.tries, state.evidence.test.days) == (1, days)
+
+
 @pytest.mark.slow
 def test_a_changed_analyst_cannot_answer_the_same_days_again():
     first = audition(*plugin("fade"))
@@ -148,6 +161,7 @@ def test_a_try_counts_before_anything_is_asked_and_nothing_is_paid_twice(server)
     assert (first["model_paid"], second["model_paid"]) == (0.066, 0)
     assert second["record"]["days"] == first["record"]["days"] > 0
     assert second["record"]["tries"] == 1
+    assert "$0.07" in max(Path("state/reports").iterdir()).read_text()
 
 
 @pytest.mark.slow
@@ -232,6 +246,13 @@ def test_a_database_that_is_meant_for_live_is_left_to_it():
             second = audition(*plugin("fade", "second"), "--set", f"store.url={url}")
 
     assert second["evidence"]["bar"] == 800
+
+
+@pytest.mark.parametrize(("provider", "at_once"), [("ollama", 4), ("vllm", 6)])
+def test_a_server_that_only_queues_is_not_flooded(server, provider, at_once):
+    files = [*model(server, more=f'model.provider = "{provider}"'), saved(walk(24 * 12), "X.csv")]
+
+    assert f"allows {at_once} at once" in refusal("audition", *files)
 
 
 def unpriced():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.history import printed, saved
-from tests.support.model_server import ModelServer, texts
+from tests.support.model_server import ModelServer, images, texts, verdict_form
 from tests.support.paper_daemon import BTC, ETH, START, PaperDaemon
 from tests.support.walks import MONDAY, walk
 from tribunal.domain.analysis.decision import Decision
@@ -93,16 +93,44 @@ async def test_the_daemon_makes_one_call_for_all_symbols_and_books_it_once(tmp_p
         assert daemon.trader.components.together
 
 
-@pytest.mark.slow
-def test_an_audition_makes_one_call_a_moment_and_outlasts_a_bad_reply(
-    tmp_path, monkeypatch, server
-):
+@pytest.fixture
+def files(tmp_path, monkeypatch, server):
     monkeypatch.chdir(tmp_path)
     Path("tribunal.toml").write_text(
         f'[analysts.gpt]\nmodel.name = "m"\nmodel.base_url = "{server.url}"\n'
         'debate.protocol = "screen"\nsince = 2024-01-09\n'
     )
-    files = [saved(walk(24 * 11, seed), f"C{seed}USDT.parquet") for seed in range(11)]
+    return [saved(walk(24 * 11, seed), f"C{seed}USDT.parquet") for seed in range(11)]
+
+
+def test_an_evaluation_asks_about_all_coins_at_the_same_times(files, server):
+    found = printed("evaluate", *files[:3], "--moments", 10)
+
+    assert (found["moments"], len(server.requests)) == (9, 3)
+    assert found["analysts"][0]["answered"] == 9
+
+
+@pytest.mark.slow
+def test_a_replay_debates_only_the_coins_that_the_screen_picks(files, server):
+    def answer(request):
+        if "You screen" not in texts(request)[0]:
+            return verdict_form(request)
+        return json.dumps({"rows": [row("c1"), row("c2", action="hold"), row("c3", action="hold")]})
+
+    server.answer = answer
+    with Path("tribunal.toml").open("a") as settings:
+        settings.write(
+            f'[analysts.deep]\nmodel.name = "m"\nmodel.base_url = "{server.url}"\n'
+            'debate.protocol = "single"\nwhen = "gpt"\n'
+        )
+
+    printed("replay", *files[:3], "--from", "2024-01-11T12:00", "--to", "2024-01-11T13:00")
+
+    assert [len(images(request)) for request in server.requests] == [0, 1, 0, 1]
+
+
+@pytest.mark.slow
+def test_an_audition_makes_one_call_a_moment_and_outlasts_a_bad_reply(files, server):
     server.script = ["I decline."]
 
     (first,), (again,) = (printed("audition", *files, "--yes")["standings"] for _ in range(2))
