@@ -1,11 +1,14 @@
 """Starts the program, and loads the rest only once it can handle Ctrl-C."""
 
+import atexit
+import gc
 import sys
 
 _INTERRUPTED = 130
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or the last collection would scan every library, for 150 ms.
     try:
         from tribunal.daemon.cli.app import app
 

@@ -60,10 +60,11 @@ class TradeItemRow(TableRow):
 class Decisions(AnalystRow, table=True):
     """What was decided about each candle, with the verdict and the gate's numbers."""
 
+    # The columns after `id` let a filter that matches little be answered without reading rows.
     __table_args__ = (
-        Index("decisions_by_time", "decided_at", "id"),
-        Index("decisions_by_symbol", "symbol", "decided_at", "id"),
-        Index("decisions_by_outcome", "outcome", "decided_at", "id", "symbol"),
+        Index("decisions_by_time", "decided_at", "id", "analyst"),
+        Index("decisions_by_symbol", "symbol", "decided_at", "id", "analyst", "outcome"),
+        Index("decisions_by_outcome", "outcome", "decided_at", "id", "symbol", "analyst"),
     )
 
     candle_close: Time

@@ -100,9 +100,9 @@ _TABLES: dict[str, list[tuple[Any, str]]] = {
     ],
 }
 _INDEXES = {
-    "decisions_by_time": "decided_at id",
-    "decisions_by_symbol": "symbol decided_at id",
-    "decisions_by_outcome": "outcome decided_at id symbol",
+    "decisions_by_time": "decided_at id analyst",
+    "decisions_by_symbol": "symbol decided_at id analyst outcome",
+    "decisions_by_outcome": "outcome decided_at id symbol analyst",
     "forecasts_by_time": "scored candle_close id",
     "forecasts_by_analyst": "analyst scored candle_close id",
     "trades_by_time": "closed_at id filled net_pnl net_r analyst",

@@ -71,7 +71,10 @@ async def test_the_leaderboard_ranks_analysts_and_says_what_is_known_of_each(sit
         "nothing is entered, as its record has earned no trust",
     ):
         assert expected in page
-    assert "Nothing will be entered" not in await read(site, "/")
+    overview = await read(site, "/")
+    assert "Nothing will be entered" not in overview
+    assert "dud no edge that would pay only scored" in overview
+    assert overview.count("only scored") == 1
 
 
 def test_the_json_and_the_status_lines_give_the_same_standings():
