@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import peers, replay_files
 from benchmarks.harness import Result
 
-ROUNDS = 3
+ROUNDS = 2
 CANDLES = 500_000
 RELEASE = "6c378e1"
 SETTINGS = {

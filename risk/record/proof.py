@@ -105,8 +105,8 @@ class SkillTest:
     days: float = 0.0
 
     def add(self, growth: Sequence[float], days: float) -> None:
-        wealth = np.add(self.wealth, growth)
-        self.wealth, self.log_e = wealth.tolist(), _log_mean(wealth, WEIGHTS)
+        self.wealth = [had + grown for had, grown in zip(self.wealth, growth, strict=True)]
+        self.log_e = _log_mean(self.wealth, WEIGHTS.tolist())
         self.peak = max(self.peak, self.log_e)
         self.days += days
 
@@ -131,12 +131,10 @@ class SkillTest:
         return missing * self.days / grown if grown > 0 else None
 
     def _among(self, chosen: np.ndarray) -> float:
-        return _log_mean(np.array(self.wealth)[chosen], WEIGHTS[chosen] / WEIGHTS[chosen].sum())
+        shares = WEIGHTS[chosen] / WEIGHTS[chosen].sum()
+        return _log_mean(np.array(self.wealth)[chosen].tolist(), shares.tolist())
 
 
-@njit(cache=True)
-def _log_mean(logs: Floats, weights: Floats) -> float:
-    top, mean = max(logs), 0.0
-    for index in range(len(logs)):
-        mean += weights[index] * exp(logs[index] - top)
-    return float(top + log(mean))
+def _log_mean(logs: list[float], weights: list[float]) -> float:
+    top = max(logs)
+    return top + log(sum([w * exp(one - top) for w, one in zip(weights, logs, strict=True)]))

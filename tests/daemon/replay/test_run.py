@@ -41,6 +41,16 @@ async def test_a_signal_fills_at_the_next_open_and_a_candle_touching_both_counts
     assert float(trade.fees / trade.entered) == pytest.approx((101.0202 + 95.9808) * 0.0005)
 
 
+async def test_refusals_are_counted_for_each_analyst():
+    named = {"keen": {START: LONG}, "shy": {START: replace(LONG, probability=0.1)}}
+    history = SymbolHistory(bare_instrument(BTC), after_quiet((101, 120, 80, 101)))
+
+    result = await Replay(Settings(), [history.with_verdicts(named)]).run()
+
+    refusals = {name: totals.refusals for name, totals in result.account.analysts.items()}
+    assert refusals == {"keen": {}, "shy": {"ev": 1}}
+
+
 async def test_a_gap_through_the_stop_fills_at_the_open():
     trade = await one_trade((100, 100, 96, 96), (90, 99, 89, 99))
 

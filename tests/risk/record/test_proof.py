@@ -6,7 +6,7 @@ import pytest
 from benchmarks import scripted, trust
 from tribunal.domain.time import DAY, HOUR
 from tribunal.risk.record.power import smallest_edge, time_to_prove
-from tribunal.risk.record.proof import GainScale, SkillTest, bar_for
+from tribunal.risk.record.proof import TIMING, GainScale, SkillTest, bar_for
 
 
 def test_luck_reaches_a_level_no_more_often_than_stated_whatever_the_noise():
@@ -19,6 +19,14 @@ def test_luck_reaches_a_level_no_more_often_than_stated_whatever_the_noise():
             test.add(scale.bet(gains, gains + random.normal(0, 0.1, 96)), 1)
         reached += test.peak >= log(10)
     assert reached <= 20
+
+
+def test_a_period_of_thousands_of_losing_candles_costs_each_of_them():
+    steady = GainScale(timing=1e12, picking=1e12, candles=1e12)
+
+    growth = steady.bet(np.full(3000, -100.0), np.zeros(3000))
+
+    assert growth == pytest.approx(np.where(TIMING > 0, 3000 * log(0.5), 0))
 
 
 def test_twenty_tries_leave_luck_at_most_one_chance_in_twenty():
