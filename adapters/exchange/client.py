@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 from urllib.request import getproxies
 
 import ccxt.async_support as ccxt
-import ccxt.pro as ccxt_pro
 
 from tribunal.adapters.exchange.broker_marks import strip_broker_marks
 from tribunal.adapters.exchange.keys import CCXT_NAMES, Keys
 from tribunal.adapters.exchange.limiter import Priority
+from tribunal.adapters.exchange.loaded import exchange_class
 from tribunal.adapters.exchange.settings import ExchangeSettings
 from tribunal.adapters.exchange.sites import choose_hosts
 from tribunal.adapters.exchange.throttle import RequestThrottle
@@ -44,7 +44,7 @@ def open_client(
     config["aiohttp_trust_env"] = _has_proxy()
     parts = zip(CCXT_NAMES, keys or Keys(), strict=True)
     config |= {name: part.get_secret_value() for name, part in parts if part}
-    client = getattr(ccxt_pro if streams else ccxt, settings.id)(config)
+    client = exchange_class(settings.id, streams)(config)
     stream_site = choose_hosts(client, settings.site, demo)
     client.urls["api"] = _with_stream_urls(client.urls["api"], stream_site, settings.base_url)
     strip_broker_marks(client)

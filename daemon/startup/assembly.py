@@ -102,7 +102,7 @@ async def assemble(
     async with AsyncExitStack() as stack:
         if mode == "live":
             from tribunal.daemon.startup.live import (
-                open_live,  # Loads ccxt.pro, which paper can spare.
+                open_live,  # Loads the live adapters, which paper can spare.
             )
 
             live = settings.live

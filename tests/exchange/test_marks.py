@@ -1,6 +1,6 @@
 """The simulator sees the marks that ccxt adds of its own accord."""
 
-import ccxt
+import ccxt.async_support as ccxt
 import pytest
 
 from tests.exchange.marks import marks_in
