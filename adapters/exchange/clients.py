@@ -15,6 +15,8 @@ from tribunal.domain.time import MINUTE, Millis
 
 CACHE_LIFETIME = 15 * MINUTE
 """The greatest age of a figure that changes slowly."""
+_PRINTS_AT_ONCE = 8
+"""A reply of recent trades takes about a megabyte until it has been parsed."""
 
 
 class Clients:
@@ -27,6 +29,7 @@ class Clients:
         self._asked_at = self._lifetime = 0
         self._intervals: tuple[Millis, dict[str, Any]] | None = None
         self._reading_intervals = asyncio.Lock()
+        self.reading_prints = asyncio.Semaphore(_PRINTS_AT_ONCE)
         self._loading = asyncio.Lock()
         if not self.bulk.has.get("fetchOHLCV"):
             raise BadInput(f"{settings.id} publishes no candles. Choose another exchange.id.")

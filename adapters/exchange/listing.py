@@ -64,7 +64,8 @@ class Listing:
         return Book(min(reply["timestamp"] or now, now), bids, asks)
 
     async def prints(self) -> tuple[Print, ...]:
-        trades = await self.bulk.fetch_trades(self._symbol, None, PRINTS)
+        async with self._clients.reading_prints:
+            trades = await self.bulk.fetch_trades(self._symbol, None, PRINTS)
         return tuple(
             Print(
                 int(trade["timestamp"]),

@@ -18,6 +18,12 @@ from tribunal.strategies.evidence.study import Study, study
 _INTRADAY = {"h1": "1h", "h4": "4h"}
 """The first of these that is at least four candles long is shown as the higher timeframe."""
 
+SHOWN_SERIES = (
+    *("sma_20", "sma_50", "sma_100", "sma_200", "rsi_14", "cmf_20", "obv", "volume_ratio"),
+    *("macd", "macd_signal", "stoch_k", "stoch_d", "williams_r_14", "roc_10"),
+)
+"""The series that charts and prompts show. The whole table is too large to keep for each symbol."""
+
 
 def gather(snapshot: Snapshot, style: Style) -> Evidence:
     """Compute every fact about a snapshot, which must hold a candle.
@@ -39,7 +45,8 @@ def gather(snapshot: Snapshot, style: Style) -> Evidence:
         *_market(snapshot),
     ):
         facts += known(group, pairs)
-    return Evidence(feature_history[-1], tuple(facts), found.series, found.swings)
+    series = {name: found.series[name].copy() for name in SHOWN_SERIES}
+    return Evidence(feature_history[-1], tuple(facts), series, found.swings)
 
 
 def _structure(candles: Candles, found: Study) -> Iterator[tuple[str, Pairs]]:

@@ -1,4 +1,6 @@
 import asyncio
+import gc
+import weakref
 from contextlib import asynccontextmanager, nullcontext
 
 import pytest
@@ -232,3 +234,19 @@ async def test_an_assumed_probability_is_over_chance_at_the_distances_traded(pan
         ev = (await send(daemon, complete_verdict(Side.LONG, target_atr=80))).ev
 
         assert ev.claimed == pytest.approx(ev.no_skill + 0.1)
+
+
+async def test_a_cycles_evidence_is_freed_as_it_ends_with_no_collection(panel):
+    class Watcher:
+        async def analyse(self, request):
+            self.series = weakref.ref(request.evidence.series["rsi_14"])
+            return Analysis(None)
+
+    async with panel(named("a", watcher := Watcher())) as daemon:
+        gc.disable()
+        try:
+            await daemon.cycle()
+            await asyncio.sleep(0)
+            assert watcher.series() is None
+        finally:
+            gc.enable()
