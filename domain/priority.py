@@ -17,8 +17,13 @@ class _WorkQueue:
     """The heavy work of one event loop, and the orders that it waits for."""
 
     def __init__(self) -> None:
-        self.turn = asyncio.Lock()
+        self.turn, self.model_turn = asyncio.Lock(), asyncio.Lock()
         self.orders: set[asyncio.Event] = set()
+
+    async def give_way(self) -> None:
+        await asyncio.sleep(0)  # The loop reads its sockets between any two pieces.
+        while self.orders:
+            await next(iter(self.orders)).wait()
 
 
 _queues: WeakValueDictionary[int, _WorkQueue] = WeakValueDictionary()
@@ -47,10 +52,18 @@ async def heavy_work() -> AsyncIterator[None]:
     """Runs one piece of heavy work at a time, and none while an order is under way."""
     queue = _queue()
     async with queue.turn:
-        await asyncio.sleep(0)  # The loop reads its sockets between any two pieces.
-        while queue.orders:
-            await next(iter(queue.orders)).wait()
+        await queue.give_way()
         yield
+
+
+async def behind_orders() -> None:
+    """Lets one step of a call to a model go at a time, and none while an order is under way.
+
+    These have a line of their own, or they would keep the exchange's bulky replies waiting.
+    """
+    queue = _queue()
+    async with queue.model_turn:
+        await queue.give_way()
 
 
 def _queue() -> _WorkQueue:

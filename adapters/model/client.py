@@ -30,6 +30,7 @@ from tribunal.domain.analysis.chat import ChatReply, ChatRequest, ModelFailed, T
 from tribunal.domain.analysis.decision import Usage
 from tribunal.domain.errors import BadInput
 from tribunal.domain.money import ZERO
+from tribunal.domain.priority import behind_orders
 
 log = structlog.get_logger()
 
@@ -136,6 +137,7 @@ class ModelClient:
         flex: bool,
     ) -> ChatReply:
         """Ask, and ask again without what the server refuses. The way that works is kept."""
+        await behind_orders()
         parameters = messages.parameters(request, model, lacked, self._local)
         settings = request_settings(self._endpoint, kind)
         settings["max_tokens"] = self.max_output_tokens

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from tribunal.domain.analysis.chat import ModelFailed
 from tribunal.domain.money import ZERO, exact
+from tribunal.domain.priority import behind_orders
 
 MAX_BODY_BYTES = 1_000_000
 TIMEOUT = httpx2.Timeout(None, connect=10)
@@ -102,6 +103,7 @@ async def _read(response: httpx2.Response) -> None:
     except MALFORMED:
         kept.failure = nonsense(str(response.url))
         raise kept.failure from None
+    await behind_orders()  # The provider's package parses the reply next.
 
 
 async def _capped(response: httpx2.Response) -> bytes:

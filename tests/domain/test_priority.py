@@ -1,7 +1,7 @@
 import asyncio
 
 from tests.simulation.clock import VirtualLoop
-from tribunal.domain.priority import heavy_work, order_work
+from tribunal.domain.priority import behind_orders, heavy_work, order_work
 
 
 def heavy_work_begins(order_seconds):
@@ -30,3 +30,12 @@ def test_heavy_work_waits_for_an_order_and_then_goes_one_piece_at_a_time():
 
 def test_an_order_that_hangs_holds_heavy_work_back_for_only_a_second():
     assert heavy_work_begins(30) == [1, 2]
+
+
+async def test_a_call_to_a_model_waits_for_an_order_but_not_for_a_chart():
+    async with heavy_work():
+        with order_work():
+            call = asyncio.create_task(behind_orders())
+            await asyncio.sleep(0.01)
+            assert not call.done()
+        await asyncio.wait_for(call, 5)
