@@ -15,7 +15,7 @@ from tribunal.domain.market.instrument import Side
 from tribunal.strategies.debate.checking.claims import check_claims
 from tribunal.strategies.debate.reply import InvalidReply
 from tribunal.strategies.debate.verdict_form import ClaimForm, Form, Number, strict_object
-from tribunal.strategies.screen.table import Row
+from tribunal.strategies.screen.table import COLUMNS, Row
 
 INSTRUCTIONS = f"""\
 You screen crypto markets. Each row of the table is one coin, at the close of the same candle. \
@@ -39,17 +39,11 @@ you expect, "action": "enter" if the trade pays after costs, else "hold"}}, ...]
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
 _CLAIM = strict_object(
-    fact=_TEXT, relation=_TEXT | {"enum": list(get_args(Relation))}, value=_NUMBER
+    fact=_TEXT | {"enum": list(COLUMNS)},
+    relation=_TEXT | {"enum": list(get_args(Relation))},
+    value=_NUMBER,
 )
 _MOST_CLAIMS = 6
-_ROW = strict_object(
-    coin=_TEXT,
-    claims={"type": "array", "items": _CLAIM, "minItems": 1, "maxItems": _MOST_CLAIMS},
-    side=_TEXT | {"enum": ["long", "short"]},
-    probability=_NUMBER,
-    action=_TEXT | {"enum": ["enter", "hold"]},
-)
-SCHEMA = strict_object(rows={"type": "array", "items": _ROW})
 
 _OPENING = re.compile(r'\{\s*"')
 _MOST_OBJECTS = 2000
@@ -63,6 +57,19 @@ class RowForm(Form):
     side: Literal["long", "short"]
     probability: Number = Field(ge=0, le=1)
     action: Literal["enter", "hold"]
+
+
+def schema_for(labels: list[str]) -> dict[str, Any]:
+    """Return the reply's form. Left free, a small model invents labels and never stops writing."""
+    row = strict_object(
+        coin=_TEXT | {"enum": labels},
+        claims={"type": "array", "items": _CLAIM, "minItems": 1, "maxItems": _MOST_CLAIMS},
+        side=_TEXT | {"enum": ["long", "short"]},
+        probability=_NUMBER,
+        action=_TEXT | {"enum": ["enter", "hold"]},
+    )
+    count = {"minItems": len(labels), "maxItems": len(labels)}
+    return strict_object(rows={"type": "array", "items": row, **count})
 
 
 def written_rows(text: str) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ from tribunal.strategies.debate.debate import Estimate
 from tribunal.strategies.debate.model_caller import ModelCaller
 from tribunal.strategies.debate.reply import InvalidReply
 from tribunal.strategies.debate.settings import DebateSettings
-from tribunal.strategies.screen.rows import INSTRUCTIONS, SCHEMA, read_verdict, written_rows
+from tribunal.strategies.screen.rows import INSTRUCTIONS, read_verdict, schema_for, written_rows
 from tribunal.strategies.screen.table import CANDLES, Row, rows_of, write_table
 
 # Estimates for one row of twenty, with its share of the instructions.
@@ -143,4 +143,5 @@ class Screen:
             f"\n\n{write_table(sitting.rows)}"
         )
         sitting.briefing = f"{system}\n\n{question}"
-        return ChatRequest(system, (Question(question),), SCHEMA)
+        schema = schema_for([row.label for row in sitting.rows.values()])
+        return ChatRequest(system, (Question(question),), schema)

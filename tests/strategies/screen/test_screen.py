@@ -108,6 +108,8 @@ def test_an_evaluation_asks_about_all_coins_at_the_same_times(files, server):
 
     assert (found["moments"], len(server.requests)) == (9, 3)
     assert found["analysts"][0]["answered"] == 9
+    rows = server.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["rows"]
+    assert rows["items"]["properties"]["coin"]["enum"] == ["c1", "c2", "c3"]
 
 
 @pytest.mark.slow
