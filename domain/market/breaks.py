@@ -114,7 +114,10 @@ class LastPrices(Struct, frozen=True, gc=False):
         """Return the candles that carry on from this range, up to any break."""
         if len(candles) and self.breaks_into(candles, 0):
             return candles[:0]
-        rows = break_rows(candles) if len(candles) > 1 else ()
+        # Most series are short and calm, and this test costs a tenth of the search.
+        if len(candles) < 2 or max(candles.high.tolist()) < LEAST_JUMP * min(candles.low.tolist()):
+            return candles
+        rows = break_rows(candles)
         return candles[: rows[0]] if rows else candles
 
     def _missing(self, time: Millis) -> int:

@@ -60,7 +60,7 @@ class Candles(Struct, frozen=True, eq=False):
     @property
     def closed_at(self) -> Millis:
         """When the newest candle closes."""
-        return int(self.time[-1]) + duration(self.timeframe)
+        return self.time.item(-1) + duration(self.timeframe)
 
     def closed_by(self, now: Millis) -> "Candles":
         """Return only the candles that have closed by this time."""
@@ -68,7 +68,8 @@ class Candles(Struct, frozen=True, eq=False):
 
     def since(self, start: Millis) -> "Candles":
         """The candles that close after `start`."""
-        return self[self.time.searchsorted(start - duration(self.timeframe), "right") :]
+        first = self.time.searchsorted(start - duration(self.timeframe), "right")
+        return self[first:] if first else self
 
     def first_outside(self, low: float, high: float) -> int | None:
         """The row of the first candle that reaches either price."""
