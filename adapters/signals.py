@@ -16,7 +16,7 @@ from tribunal.domain.analysis.verdict import Action, Verdict
 from tribunal.domain.errors import BadInput
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.market.symbols import is_spot, meant_by, pair_letters
-from tribunal.domain.text import one_line
+from tribunal.domain.text import one_line, shortened
 from tribunal.domain.time import SECOND, Millis, to_millis
 
 MAX_FIELDS = 32
@@ -99,7 +99,7 @@ def read_message(fields: Mapping[str, object]) -> SignalMessage:
         given.target_atr,
         given.invalidation,
         given.new_stop,
-        one_line(given.reasoning or "")[:LONGEST_REASONING],
+        shortened(one_line(given.reasoning or ""), LONGEST_REASONING),
     )
     time = None if given.time is None else _moment(given.time)
     return SignalMessage(given.symbol.strip(), verdict, time, given.analyst)

@@ -18,12 +18,13 @@ _PRICES = ("open", "high", "low", "close")
 _CANDLES = TableKind(
     {name: (name, f"{name}price|price{name}|{name[0]}") for name in _PRICES}
     | {
+        "close": ("close", "closeprice|priceclose|c", "closelast|last|price"),
         "volume": (
             "volume|basevolume|volumefrom",
             "volume(?!usd|eur|ma$).+",  # Of `Volume BTC` and `Volume USDT`, the coin's.
             "tickvol(ume)?",
             "vol|v|volume(usd|eur).*",
-        )
+        ),
     },
     optional=frozenset({"volume"}),
     needs_header=False,

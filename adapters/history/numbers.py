@@ -1,8 +1,13 @@
-"""Parses numbers as spreadsheets write them: 1,234.5 or 1.234,5 or 1 234,5."""
+"""Parses numbers as spreadsheets and websites write them: 1,234.5, 1.234,5 €, 88.4K or 60%."""
 
 import polars as pl
 
 from tribunal.adapters.history.source import Unreadable, quoted
+
+BLANK = r"(?i)^(|null|nan|none)$"
+
+_CURRENCY = r"^[$€£¥]\s*|\s*[$€£¥]$"
+_SPELLINGS = {"K": "e3", "M": "e6", "B": "e9", "%": "e-2", ",": "."}
 
 
 def parse_numbers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -13,7 +18,7 @@ def parse_numbers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     texts = [name for name in names if frame[name].dtype == pl.String]
     if texts:
         frame = frame.with_columns(_from_text(frame.select(texts), frame["row"]))
-    return frame.with_columns(pl.col(names).cast(pl.Float64))
+    return frame.with_columns(pl.col(names).cast(pl.Float64).fill_nan(None))
 
 
 def not_a_number(name: str, cell: object, row: int) -> Unreadable:
@@ -25,15 +30,19 @@ def not_a_number(name: str, cell: object, row: int) -> Unreadable:
 def as_float(text: pl.Expr, decimal: str) -> pl.Expr:
     """Parses text with that decimal mark, giving null where it is not a number."""
     group = rf"[\s'’{',' if decimal == '.' else '.'}]"
-    shape = rf"^[-+]?(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)([{decimal}]\d*)?([eE][-+]?\d+)?$"
-    bare = text.str.replace_all(group, "").str.replace(",", ".", literal=True)
-    return pl.when(text.str.contains(shape)).then(bare.cast(pl.Float64, strict=False))
+    digits = rf"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)?([{decimal}][0-9]*)?"
+    text = text.str.replace_all(_CURRENCY, "").str.replace("−", "-", literal=True)
+    bare = text.str.replace_all(group, "").str.replace_many(_SPELLINGS)
+    fits = text.str.contains(rf"^[-+]?{digits}([eE][-+]?[0-9]+|\s?[KMB%])?$")
+    return pl.when(fits).then(bare.cast(pl.Float64, strict=False))
 
 
 def _from_text(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
     plain = cells.cast(pl.Float64, strict=False)
-    if _nulls(plain) == _nulls(cells):
+    if _nulls(plain) == _nulls(cells):  # No cell has a comma, so the mark is the point.
         return plain
+    trimmed = pl.all().str.strip_chars()
+    cells = cells.select(pl.when(~trimmed.str.contains(BLANK)).then(trimmed))
     by_point, by_comma = (
         cells.select(as_float(pl.col(name), mark).alias(name) for name in cells.columns)
         for mark in ".,"

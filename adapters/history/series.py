@@ -13,7 +13,11 @@ from tribunal.domain.analysis.request import Figure
 from tribunal.domain.market.instrument import Settlement
 from tribunal.domain.time import SECOND, Millis
 
-_FUNDING = TableKind({"funding_rate": ("(last)?fundingrate", "rate")})
+# freqtrade keeps funding as candles, with the rate for the open and zero for the other prices.
+_FUNDING = TableKind(
+    {"funding_rate": ("(last)?fundingrate", "rate", "open"), "open": ("open",), "high": ("high",)},
+    optional=frozenset({"open", "high"}),
+)
 _FEAR_GREED = TableKind({"value": ("(fng)?value|fear(and)?greed(index)?",)})
 _MAX_RATE = 0.05
 
@@ -39,9 +43,13 @@ def read_fear_greed(path: Path) -> list[Figure]:
 def _read(
     path: Path, kind: TableKind, timezone: str, least: float, most: float, advice: str
 ) -> list[tuple[Millis, float]]:
-    (name,) = kind.names
+    (name,) = kind.required
     try:
         frame = read_table(path, kind, timezone)
+        as_candles = "open" in frame and "high" in frame and frame[name].equals(frame["open"])
+        if as_candles and (frame["high"] != 0).any():
+            raise Unreadable(f"it holds candles, and no column is named {name}.")
+        frame = frame.select("row", "time", name)
         for row, _, value in frame.filter(~pl.col(name).is_between(least, most)).head(1).rows():
             raise Unreadable(f"the {name} {value:g} is outside {least} to {most}. {advice}", row)
     except Unreadable as fault:

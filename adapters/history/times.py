@@ -1,6 +1,8 @@
 """Parses timestamps in any common format to UTC milliseconds."""
 
 import re
+from collections.abc import Callable
+from functools import cache, partial
 from zoneinfo import available_timezones
 
 import polars as pl
@@ -14,16 +16,18 @@ _EARLIEST, _LATEST = 100_000_000_000, 4_102_444_800_000  # March 1973 to 2100.
 _SPREADSHEET_EPOCH = 25569  # Its number for 1970-01-01.
 _CURE = "Write times like 2025-01-31 14:00:00."
 
+_MOST_SPELLINGS = 64
+_RUINED = r"\d([.,]\d{1,6})?[eE]\+?\d+"
+
 _OFFSET = r"(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
-_PARTS = (
-    r"(?i)^(?P<date>\d{8}|\w+[-/. ]+\w+[-/., ]+\d+)"
-    r"(?:[T, ]+(?P<hour>2[0-3]|[01]?\d)(?::?(?P<minute>[0-5]\d))?"
-    r"(?::?(?P<second>[0-5]\d(?:[.,]\d+)?))?(?:[-\s]*(?P<half>[AP]M))?)?"
-    rf"\s*(?P<utc>Z|UTC|GMT)?(?:{_OFFSET})?$"
+_SPELLING = re.compile(
+    r"(?:\d{8}|(?P<a>\w+)(?P<ab>[-/. ]+)(?P<b>\w+)(?P<bc>[-/., ]+)(?P<c>\d+))"
+    r"(?:(?P<before>[T, ]+)\d\d?(?:(?P<minute>:?)\d\d(?:(?P<second>:?)\d\d"
+    r"(?P<fraction>[.,]\d+)?)?)?(?:(?P<half>[-\s]*)[AP]M)?)?"
+    rf"(?P<zone>\s*(?P<utc>Z|UTC|GMT)?(?P<offset>{_OFFSET})?)",
+    re.IGNORECASE,
 )
-_YEAR_FIRST = re.compile(
-    r"\d{4}([-./])\d\d\1\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.0+)?(Z|[-+][01]\d:?[0-5]\d)?)?"
-)
+_SMALL_FIRST = r"(\d\d?)[-/ ]+(\d\d?)[-/ ]+\d"
 
 
 def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
@@ -38,12 +42,17 @@ def parse_times(cells: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
     elif cells.dtype.is_numeric():
         times = _from_numbers(cells, rows, timezone)
     else:
-        times = _from_text(cells.cast(pl.String, strict=False), rows, timezone)
+        times = _from_text(cells.cast(pl.String, strict=False).str.strip_chars(), rows, timezone)
     if (bad := ~times.is_between(_EARLIEST, _LATEST).fill_null(False)).any():
         at = bad.arg_true()[0]
         cause = f"{quoted(cells.to_physical()[at])} is not a time from 1974 to 2099."
         raise Unreadable(f"{cause} Delete the row, or mend it. {_CURE}", rows[at])
     return times
+
+
+def is_ruined(text: str) -> bool:
+    """Whether this is a Unix time that a spreadsheet has shortened, as to 1.70510E+12."""
+    return bool(re.fullmatch(_RUINED, text))
 
 
 def parse_moment(option: str, text: str) -> Millis:
@@ -73,8 +82,8 @@ def _fixed_offset(timezone: str) -> Millis | None:
 
 
 def _from_numbers(numbers: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
-    if numbers.dtype.is_integer() and numbers.is_between(_EARLIEST, _LATEST).all():
-        return numbers.cast(pl.Int64)
+    if numbers.is_between(_EARLIEST, _LATEST).all():
+        return numbers.round().cast(pl.Int64)
     numbers = numbers.cast(pl.Float64)
     if numbers.is_between(_SPREADSHEET_EPOCH, 100_000).all():
         seconds = ((numbers - _SPREADSHEET_EPOCH) * (DAY / SECOND)).round()
@@ -93,94 +102,92 @@ def _from_numbers(numbers: pl.Series, rows: pl.Series, timezone: str) -> pl.Seri
 
 
 def _from_text(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
-    if (times := _from_year_first(text, rows, timezone)) is not None:
-        return times
-    text = text.str.strip_chars()
-    if text.str.contains(r"^\d([.,]\d{1,6})?[eE]\+?\d+$").all(ignore_nulls=False):
+    """The first cell tells whether the column holds numbers or dates."""
+    first = text[0] or ""
+    if is_ruined(first) and text.str.contains(f"^{_RUINED}$").all():
         raise Unreadable(
-            f"the timestamp {quoted(text[0])} has lost its last digits to a spreadsheet's "
+            f"the timestamp {quoted(first)} has lost its last digits to a spreadsheet's "
             "scientific notation. Export the file again, and do not save it from there.",
             rows[0],
         )
-    numbers = pl.select(pl.coalesce(as_float(pl.lit(text), mark) for mark in ".,")).to_series()
-    if numbers[0] is not None:
-        return _from_numbers(numbers, rows, timezone)
+    if first.isdecimal():
+        return _from_numbers(text.cast(pl.Float64, strict=False), rows, timezone)
+    number = pl.coalesce(as_float(pl.first(), mark) for mark in ".,")
+    if text.head(1).to_frame().select(number).item() is not None:
+        return _from_numbers(text.to_frame().select(number).to_series(), rows, timezone)
     return _from_spelled(text, rows, timezone)
 
 
-def _from_year_first(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series | None:
-    """Quickly parses year-first times, where every row is written as the first is.
-
-    A second spelling is allowed for, since an offset may change with the season.
-    """
-    sample, times = text[0], None
-    for _ in range(2):
-        if not (match := _YEAR_FIRST.fullmatch(sample or "")):
-            break
-        mark, space, seconds, fraction, zone = match.groups("")
-        clock = f"{space}%H:%M{seconds and ':%S'}{fraction}{zone}" if space else ""
-        parse = pl.first().str.to_datetime(
-            f"%Y{mark}%m{mark}%d{clock}", time_unit="ms", strict=False, cache=False
-        )
-        local = text.to_frame().lazy().select(parse.dt.epoch("ms")).collect().to_series()
-        found = _from_local(local, rows, zone.replace("Z", "UTC") or timezone)
-        times = found if times is None else times.fill_null(found)
-        if not times.has_nulls():
-            return times
-        sample = text[times.is_null().arg_true()[0]]
-    return None
-
-
 def _from_spelled(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+    """Parses dates one spelling at a time, each learnt from the first cell that is still unread.
 
-    parts = text.str.extract_groups(_PARTS).struct.unnest()
-    half = pl.col("half").str.to_uppercase()
-    hour = pl.when(half.is_null()).then(number("hour"))
-    clock = (
-        hour.otherwise(number("hour") % 12 + 12 * (half == "PM")) * HOUR
-        + number("minute") * MINUTE
-        + number("second") * SECOND
-    )
-    size = number("hours") * HOUR + number("minutes") * MINUTE
-    offset = (
-        pl.when(pl.col("sign") == "-").then(-size)
-        .when(pl.col("sign").is_not_null() | pl.col("utc").is_not_null()).then(size)
-    )  # fmt: skip
-    local, offsets = parts.select(
-        local=pl.lit(_dates(parts["date"], rows)).dt.epoch("ms") + clock.round().cast(pl.Int64),
-        offset=offset.cast(pl.Int64),
-    )
-    unplaced = local.set(offsets.is_not_null(), None)
-    return (local - offsets).fill_null(_from_local(unplaced, rows, timezone))
+    A file may have several: an offset changes with the season, and midnight may be left out.
+    """
+    zoned = local = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    unread, day_first = text, cache(partial(_is_day_first, text, rows))
+    for _ in range(_MOST_SPELLINGS):
+        at = unread.is_not_null().arg_max() or 0
+        if not (spelling := _SPELLING.fullmatch((unread[at] or "")[:60])):
+            break
+        found = _parse_as(unread, spelling, day_first)
+        if found[at] is None:
+            break
+        if spelling["utc"] or spelling["offset"]:
+            zoned = zoned.fill_null(found - (_fixed_offset(spelling["offset"] or "UTC") or 0))
+        else:
+            local = local.fill_null(found)
+        unread = unread.set(found.is_not_null(), None)
+    return zoned.fill_null(_from_local(local, rows, timezone))
 
 
-def _dates(text: pl.Series, rows: pl.Series) -> pl.Series:
-    """Parses dates. Exactly one order of day and month must fit the whole column."""
-    sample = next(iter(text.drop_nulls().head(1)), "")
-    year = "%Y" if re.search(r"\d{4}", sample) else "%y"
-    if sample.isdecimal():
-        orders = ["%Y%m%d"]
-    elif re.match(r"\d{4}", sample):
-        orders = ["%Y %m %d", "%Y %B %d"]
-    elif re.fullmatch(r"[\d.]+", sample):  # Nobody who writes points puts the month first.
-        orders = [f"%d %m {year}"]
+def _parse_as(text: pl.Series, spelling: re.Match[str], day_first: Callable[[], bool]) -> pl.Series:
+    """Returns the wall-clock time of the cells that are spelt so, and null for the rest."""
+    cells, pattern = pl.first(), _date_pattern(spelling, day_first)
+    if spelling["before"]:
+        pattern += spelling["before"] + ("%H" if spelling["half"] is None else "%I")
+    for part, code in (("minute", "%M"), ("second", "%S")):
+        pattern += "" if spelling[part] is None else spelling[part] + code
+    if fraction := spelling["fraction"]:
+        pattern += "%.f" if fraction[0] == "." else f",%{len(fraction) - 1}f"
+    pattern += ("" if spelling["half"] is None else spelling["half"] + "%p") + spelling["zone"]
+    if spelling["before"] and spelling["minute"] is None:  # Polars takes no hour without minutes.
+        cells, pattern = cells + " 00", pattern + " %M"
+    times = cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
+    found = text.to_frame().lazy().select(times.dt.epoch("ms"))
+    # A year of two digits also fits %Y, as one of the first century.
+    return found.select(pl.when(pl.first() > 0).then(pl.first())).collect().to_series()
+
+
+def _date_pattern(spelling: re.Match[str], day_first: Callable[[], bool]) -> str:
+    first, second, last = spelling.group("a", "b", "c")
+    if first is None:
+        return "%Y%m%d"
+    month, year = "%m" if second.isdecimal() else "%B", "%Y" if len(last) > 2 else "%y"
+    if not first.isdecimal():
+        order = "%B", "%d", year
+    elif len(first) > 2:
+        order = "%Y", month, "%d"
+    # Nobody who writes points puts the month first.
+    elif month == "%B" or "." in spelling["ab"] or day_first():
+        order = "%d", month, year
     else:
-        orders = [f"{order} {year}" for order in ("%m %d", "%d %m", "%d %B", "%B %d")]
-    spaced = text.str.replace_all(r"[-/., ]+", " ")
-    best, *others = sorted(
-        (spaced.str.to_date(order, strict=False) for order in orders), key=pl.Series.null_count
-    )
-    for other in others:
-        if other.null_count() == best.null_count() and (differs := other != best).any():
-            at = differs.arg_true()[0]
-            raise Unreadable(
-                f"the date {quoted(text[at])} is ambiguous: it could be {best[at]} or "
-                f"{other[at]}, and no row tells which. {_CURE}",
-                rows[at],
-            )
-    return best
+        order = "%m", "%d", year
+    return order[0] + spelling["ab"] + order[1] + spelling["bc"] + order[2]
+
+
+def _is_day_first(text: pl.Series, rows: pl.Series) -> bool:
+    """Tells 31/01 from 01/31. Some row must show which, unless it makes no difference."""
+    parts = text.str.extract_groups(f"^{_SMALL_FIRST}").struct.unnest()
+    first, second = parts.cast(pl.Int8, strict=False)
+    votes = (first > 12).sum() - (second > 12).sum()
+    if not ((first > 12) | (second > 12)).any() and (differs := first != second).any():
+        at = differs.arg_true()[0]
+        raise Unreadable(
+            f"the date {quoted(text[at].split()[0])} is ambiguous: no row tells whether the day "
+            f"or the month comes first. {_CURE}",
+            rows[at],
+        )
+    return votes >= 0
 
 
 def _from_local(local: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:

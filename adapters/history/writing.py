@@ -1,8 +1,9 @@
 """Writes output files so that they appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,10 @@ import polars as pl
 from tribunal.domain.errors import BadInput
 from tribunal.domain.market.candles import Times
 from tribunal.domain.time import Millis
+
+TABLE_SUFFIXES = (".parquet", ".csv")
+
+_FORMULA = r"(\s*[-=+@]|[\t\r])"
 
 
 @contextmanager
@@ -22,6 +27,8 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             with draft.open("rb") as file:
                 os.fsync(file.fileno())
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -42,7 +49,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None])
 
 
 def check_table_name(path: Path) -> None:
-    if path.suffix.lower() not in (".parquet", ".csv"):
+    if path.suffix.lower() not in TABLE_SUFFIXES:
         raise BadInput(f"{path}: end the name in .parquet or .csv, to say which format to write.")
 
 
@@ -53,8 +60,18 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             frame.write_parquet(file)
         else:
-            inert = frame.with_columns(pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r])", "'$1"))
-            inert.write_csv(file, datetime_format="%Y-%m-%dT%H:%M:%SZ", float_scientific=False)
+            guarded = frame.with_columns(inert(pl.col(pl.String)))
+            guarded.write_csv(file, datetime_format="%Y-%m-%dT%H:%M:%SZ", float_scientific=False)
+
+
+def inert(text: pl.Expr) -> pl.Expr:
+    """Puts a ' before text that a spreadsheet would run as a formula."""
+    return text.str.replace(f"^{_FORMULA}", "'$1")
+
+
+def unguarded(text: pl.Expr) -> pl.Expr:
+    """Takes off the ' that `inert` puts on."""
+    return text.str.replace(f"^'{_FORMULA}", "$1")
 
 
 def timestamps(times: Times | Sequence[Millis | None]) -> pl.Series:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from os.path import lexists
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from tribunal.adapters.history.series import read_settlements
 from tribunal.adapters.history.source import quoted
 from tribunal.adapters.history.times import parse_moment
 from tribunal.adapters.history.verdicts import read_verdicts
+from tribunal.adapters.signals import find_symbol
 from tribunal.daemon.replay.market import SymbolHistory, bare_instrument
 from tribunal.daemon.settings.analysts import MAX_ANALYSTS
 from tribunal.domain.analysis.verdict import Verdict
@@ -20,7 +22,10 @@ from tribunal.domain.market.symbols import pair_letters
 from tribunal.domain.time import Millis, duration, iso
 
 _PAIR = re.compile(
-    r"(?<![A-Za-z0-9])([A-Z0-9]{2,15}?)[-_]?(FDUSD|USDT|USDC|USD|EUR|BTC|ETH)(?![A-Za-z0-9])"
+    r"(?<![A-Za-z0-9])"
+    # A coin of one letter needs a clear place, or WBTC would be W against BTC.
+    r"([A-Z0-9]{2,15}?|[^\W\x00-\x7f]{1,15}|(?<=-)[A-Z0-9]|[A-Z0-9](?=[-_]|USD[TC]))"
+    r"[-_]?(FDUSD|USDT|USDC|USD|EUR|BTC|ETH)(?![A-Za-z0-9])"
 )
 _MOST_BASIS = 0.02
 
@@ -75,7 +80,7 @@ def with_verdicts(
         symbol: {analyst: {} for analyst in analysts} for symbol in symbols
     }
     for (name, analyst), verdicts in written.items():
-        symbol = symbols[0] if nameless or not name else _find(name, symbols)
+        symbol = symbols[0] if nameless or not name else _market_of(name, symbols)
         for time, verdict in verdicts.items():
             if symbol and found[symbol][analyst].setdefault(time, verdict) != verdict:
                 raise BadInput(f"{path}: {symbol} has two verdicts for {iso(time)}. Keep one.")
@@ -105,7 +110,7 @@ def period_of(
 def _named(argument: Path) -> tuple[str, Path]:
     """The symbol that was given or that the file's name shows, if any, and the file."""
     symbol, equals, file = str(argument).partition("=")
-    if equals and not argument.exists() and re.fullmatch(r"\w[\w./:-]{0,59}", symbol):
+    if equals and re.fullmatch(r"\w[\w./:-]{0,59}", symbol) and not lexists(argument):
         return symbol, Path(file).expanduser()
     pair = _PAIR.search(argument.name)
     return (f"{pair[1]}/{pair[2]}:{pair[2]}" if pair else ""), argument
@@ -113,6 +118,11 @@ def _named(argument: Path) -> tuple[str, Path]:
 
 def _find(name: str, symbols: Sequence[str]) -> str | None:
     return next((symbol for symbol in symbols if pair_letters(symbol) == pair_letters(name)), None)
+
+
+def _market_of(name: str, symbols: Sequence[str]) -> str | None:
+    """A verdict may spell its symbol as a signal does, and be for another kind of that pair."""
+    return find_symbol(name, symbols) or _find(name, symbols)
 
 
 def _paired(files: Sequence[Path], symbols: list[str]) -> Iterator[tuple[str, Path]]:

@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.data import recorded, recorded_candles
-from tribunal.adapters.history import cells
+from tests.support.workbooks import workbook
+from tribunal.adapters.history import source
 from tribunal.adapters.history.candles import irregularities, read_candles, write_candles
 from tribunal.adapters.history.source import MAX_BYTES, Unreadable, unpacked
 from tribunal.domain.errors import BadInput
@@ -81,7 +82,30 @@ def read(tmp_path_factory):
 CLEAN = table()
 LINES = CLEAN.splitlines()
 AS_TIME = pl.col("time").cast(pl.Datetime("ms"))
+SHEET = [HEADER.split(","), *([at, *row] for at, row in zip(MOMENTS, NUMBERS, strict=True))]
 SAME = {
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 JSON, big end first": ("\ufeff" + json.dumps(ROWS)).encode("utf-16-be"),
+    "a workbook": workbook(SHEET),
+    "a workbook with notes and a title": workbook([["Notes"]], [["BTC"], [], *SHEET]),
+    "a workbook with date and time apart": workbook(
+        [["date", *SHEET[0]], *([at.date(), at.time(), *row] for at, *row in SHEET[1:])]
+    ),
+    "currency signs": table(number='"${:,}"'.format),
+    "hours alone": table("{:%Y-%m-%d %I-%p}".format),
+    "a date beside a whole time": table(
+        "{0:%F},{0:%F %T}".format, header="date,time,open,high,low,close,volume"
+    ),
+    "CoinMarketCap": table(
+        "{0:%FT%T}.000Z;{0:%FT%H}:59:59.999Z".format,
+        mark=";",
+        header="timeOpen,timestamp,open,high,low,close,volume",
+    ),
+    "Investing.com": "Date,Price,Open,High,Low,Vol.,Change %\n"
+    + "".join(
+        f'"{at:%b %d, %Y %H:%M}","{c:,}","{o:,}","{h:,}","{low:,}",{v / 1000}K,0.5%\n'
+        for at, o, h, low, c, v in SHEET[1:]
+    ),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "byte-order mark and no header": "\ufeff" + table(epoch(1), header=""),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
@@ -156,6 +180,9 @@ REFUSED = {
     "row 2: the open '1,500' is ambiguous": table(number=lambda _: "1,500", mark=";"),
     "row 6: 'Total' is not a time": CLEAN + "Total,1,1,1,1,1",
     "row 4: '2024-02-30 00:00:00' is not a time": CLEAN.replace("01-13 00", "02-30 00"),
+    "row 1: '[0-9]{19}' is not a time": typed(
+        pl.DataFrame.write_ipc, (pl.col("time") * 10**6).cast(pl.Datetime("ms"))
+    ),
     "row 2: '22' is not a time": table(lambda m: str(m.hour)),
     "row 5: 2024-01-13T01:17:00Z is 77 min after row 4": CLEAN.replace(" 01:00", " 01:17"),
     "row 2: the time is not on a whole minute": CLEAN.replace(":00:00", ":59:59.999"),
@@ -166,12 +193,17 @@ REFUSED = {
     "one candle does not tell": "\n".join(LINES[:2]),
     "no rows of numbers": HEADER,
     "the file is empty": "",
-    "not UTF-8 text": CLEAN.encode("utf-16"),
+    "not text": CLEAN.encode("utf-16-le"),
+    "the sheets 'Sheet1' and 'Sheet2' both hold": workbook(SHEET, SHEET),
+    "row 7: 'Total' is not a time": workbook([[], *SHEET, ["Total", 1, 1, 1, 1, 1]]),
+    "XFD1048576, over the limit": workbook(SHEET, stray="XFD1048576"),
+    "the workbook is empty": workbook([]),
     "not a JSON list": json.dumps(ROWS)[:-9],
     "not a JSON list of rows .maximum recursion": "[" * 100_000,
     "cannot be unpacked": gzip.compress(CLEAN.encode(), mtime=0)[:-20],
     "holds 2 files": zipped(a=CLEAN, b=CLEAN),
-    "spreadsheet workbook": zipped(**{"[Content_Types].xml": ""}),
+    "damaged .*file format": zipped(**{"[Content_Types].xml": ""}),
+    "OpenDocument": zipped(mimetype=""),
     "damaged": SAME["Parquet with naive times"][:-30],
     "limit of 1,000 columns": CLEAN.replace("\n", ",0" * 1000 + "\n"),
 }
@@ -183,17 +215,27 @@ def test_a_faulty_file_is_refused_with_its_row_and_cause(read, message):
         read(REFUSED[message])
 
 
-def test_corrupt_bytes_in_a_binary_file_get_a_message_even_where_polars_panics(read):
-    whole = typed(partial(pl.DataFrame.write_ipc, compression="lz4"), AS_TIME)
-    panics = 0
-    for at in range(8, len(whole), 8):
+@pytest.mark.parametrize("form", ["Parquet", "Feather"])
+def test_a_corrupt_length_gets_a_message_and_does_not_end_the_process(read, capfd, form):
+    write = pl.DataFrame.write_parquet if form == "Parquet" else pl.DataFrame.write_ipc
+    whole, huge = typed(partial(write, compression="lz4"), AS_TIME), b"\xfe\xff\xff\xff\xff\x7f"
+    refusals = []
+    for at in range(8, 100) if form == "Parquet" else range(8, len(whole), 24):
         try:
-            read(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+            read(whole[:at] + huge + whole[at + (1 if form == "Parquet" else len(huge)) :])
         except BadInput as refusal:
-            fault = refusal.__context__ and refusal.__context__.__context__
-            panics += isinstance(fault, pl.exceptions.PanicException)
+            refusals.append(str(refusal))
 
-    assert panics
+    assert any("damaged" in refusal for refusal in refusals)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_workbook_keeps_every_digit_of_a_small_price(read):
+    sheet = [SHEET[0], *([at, *(number / 3e8 for number in row)] for at, *row in SHEET[1:])]
+
+    assert read(workbook(sheet)).close.tolist() == pytest.approx(
+        [row[4] for row in sheet[1:]], 1e-14, 0
+    )
 
 
 def test_a_missing_file_or_a_folder_is_refused(tmp_path):
@@ -214,7 +256,7 @@ def test_sizes_past_the_limits_are_refused_packed_or_not(tmp_path, read, monkeyp
             pass
     with pytest.raises(BadInput, match="over 100 times its size"):
         read(gzip.compress(bytes(1 << 20)) * 20)
-    monkeypatch.setattr(cells, "MAX_ROWS", 3)
+    monkeypatch.setattr(source, "MAX_ROWS", 3)
     for form in ("seconds", "JSON arrays", "Feather in Tokyo"):
         with pytest.raises(BadInput, match="limit of 3 rows"):
             read(SAME[form])

@@ -45,3 +45,23 @@ def test_recorded_histories_are_read_whole():
     assert {settlement.time % (8 * HOUR) for settlement in funding} == {0}
     assert (len(index), iso(index[0].as_of), index[0].value) == (2887, "2018-02-01T00:00:00Z", 30)
     assert len(read_fear_greed(recorded("feeds/alternative-me-fng.json"))) == 1
+
+
+def test_freqtrades_funding_is_read_and_candles_are_not_taken_for_it(tmp_path):
+    path, header = tmp_path / "funding.csv", "date,open,high,low,close,volume\n"
+
+    path.write_text(header + "2025-03-01,0.0001,0,0,0,0")
+    assert [settlement.rate for settlement in read_settlements(path)] == [0.0001]
+    path.write_text(header + "2025-03-01,0.0001,0.0002,0.0001,0.0001,5")
+    with pytest.raises(BadInput, match="it holds candles"):
+        read_settlements(path)
+
+
+def test_a_rate_in_percent_is_never_read_as_a_fraction(tmp_path):
+    path = tmp_path / "funding.csv"
+
+    path.write_text("Time,Funding Rate\n2025-03-01,0.0100%")
+    assert [settlement.rate for settlement in read_settlements(path)] == [0.0001]
+    path.write_text("Time,Funding Rate (%)\n2025-03-01,0.0100")
+    with pytest.raises(BadInput, match="is in percent"):
+        read_settlements(path)

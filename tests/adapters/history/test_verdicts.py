@@ -67,6 +67,7 @@ def test_verdicts_are_sorted_and_repeats_dropped(read):
         (line(time="soon"), "'soon' is not a time"),
         (line(side="short"), "a different verdict for 2025-03-01T14:00:00Z"),
         (line()[:-5], "truncated"),
+        (line(analyst="a\nb"), "cannot name an analyst"),
         ("[" * 100_000, "Expected `object`"),
     ],
     ids=lambda text: text[:30],
