@@ -1,0 +1,1 @@
+"""These commands hand an account's data to other programs."""

@@ -1,0 +1,1 @@
+"""This package writes an account's trades, fills and verdicts to files."""
