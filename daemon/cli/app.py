@@ -25,6 +25,8 @@ COMMANDS = (
     "account.inspect",
     "account.logs",
     "account.control",
+    "data_out.export",
+    "data_out.mcp",
     "running.unit",
     "history.replay",
     "history.compare",
