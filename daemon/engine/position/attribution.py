@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 from msgspec.structs import replace
 
 from tribunal.daemon.engine.position.executions import add_part, held_size, unbooked, working_orders
+from tribunal.domain.market.break_rule import PRICE_BREAK
 from tribunal.domain.money import ZERO, to_step
 from tribunal.domain.time import Millis
 from tribunal.domain.trading.order import Fill, OrderRole, Status
@@ -82,7 +83,7 @@ def accept_venue(trade: Trade, unexplained: Decimal, now: Millis) -> None:
                     now,
                     order.side,
                     missing,
-                    trade.mark,
+                    trade.valued_at,
                     ZERO,
                 )
             )
@@ -92,7 +93,7 @@ def accept_venue(trade: Trade, unexplained: Decimal, now: Millis) -> None:
             (trade.side.entry_side, trade.opened_at) if added else (trade.side.exit_side, now)
         )
         trade.foreign_fills.append(
-            Fill(f"assumed-{now}", "assumed", time, side, abs(unexplained), trade.mark, ZERO)
+            Fill(f"assumed-{now}", "assumed", time, side, abs(unexplained), trade.valued_at, ZERO)
         )
 
 
@@ -118,6 +119,8 @@ def exit_reason(trade: Trade) -> str:
     if not exits:
         return "dust" if trade.fills else "unfilled"
     last = max(reversed(exits), key=lambda fill: fill.time)
+    if last.at_break:
+        return PRICE_BREAK
     order = next((o for o in trade.orders if o.venue_id == last.venue_order_id), None)
     if order is None:
         return "liquidation" if last.liquidation else "external"
