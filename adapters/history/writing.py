@@ -70,8 +70,8 @@ def inert(text: pl.Expr) -> pl.Expr:
 
 
 def unguarded(text: pl.Expr) -> pl.Expr:
-    """Takes off the ' that `inert` puts on."""
-    return text.str.replace(f"^'{_FORMULA}", "$1")
+    """Takes off the ' that `inert` puts on, and that an export also puts after a semicolon."""
+    return text.str.replace_all(f"(^|;)'{_FORMULA}", "$1$2")
 
 
 def timestamps(times: Times | Sequence[Millis | None]) -> pl.Series:

@@ -1,12 +1,13 @@
 """The files named on the command line, sorted by market into histories."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from os.path import lexists
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from tribunal.adapters.history.series import read_settlements
 from tribunal.adapters.history.source import quoted
@@ -65,7 +66,7 @@ def load_histories(
 def with_verdicts(
     histories: Sequence[SymbolHistory], path: Path, timezone: str
 ) -> list[SymbolHistory]:
-    """Verdicts on other markets are left out."""
+    """Verdicts on other markets are left out, and counted in each history's `unmatched`."""
     symbols = [history.instrument.symbol for history in histories]
     written: defaultdict[tuple[str, str], dict[Millis, Verdict]] = defaultdict(dict)
     for line in read_verdicts(path, timezone):
@@ -79,17 +80,24 @@ def with_verdicts(
     found: dict[str, dict[str, dict[Millis, Verdict]]] = {
         symbol: {analyst: {} for analyst in analysts} for symbol in symbols
     }
+    unmatched = Counter[str]()
     for (name, analyst), verdicts in written.items():
         symbol = symbols[0] if nameless or not name else _market_of(name, symbols)
+        if symbol is None:
+            unmatched[name] += len(verdicts)
+            continue
         for time, verdict in verdicts.items():
-            if symbol and found[symbol][analyst].setdefault(time, verdict) != verdict:
+            if found[symbol][analyst].setdefault(time, verdict) != verdict:
                 raise BadInput(f"{path}: {symbol} has two verdicts for {iso(time)}. Keep one.")
     if not any(any(by_name.values()) for by_name in found.values()):
         raise BadInput(
             f"{path}: its verdicts are on {quoted(next(iter(written))[0])}, but the candles are "
             f"{', '.join(symbols)}. To say which market a file is, write SYMBOL=FILE."
         )
-    return [one.with_verdicts(found[one.instrument.symbol]) for one in histories]
+    return [
+        replace(one.with_verdicts(found[one.instrument.symbol]), unmatched=dict(unmatched))
+        for one in histories
+    ]
 
 
 def period_of(

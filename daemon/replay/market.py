@@ -39,7 +39,8 @@ class SymbolHistory(Struct, frozen=True, dict=True):
     """One symbol's past. `finer` candles drive the exits where they cover the time.
 
     `verdicts`, by the close of the candle that each was made on, stand in for an analyst.
-    `named_verdicts` do the same for analysts that have names.
+    `named_verdicts` do the same for analysts that have names. `unmatched` counts, by symbol, the
+    lines of the verdict file that fit no market at all.
     """
 
     instrument: Instrument
@@ -48,6 +49,7 @@ class SymbolHistory(Struct, frozen=True, dict=True):
     settlements: Sequence[Settlement] = ()
     verdicts: dict[Millis, Verdict] | None = None
     named_verdicts: dict[str, dict[Millis, Verdict]] = {}
+    unmatched: dict[str, int] = {}
 
     @property
     def all_verdicts(self) -> dict[str, dict[Millis, Verdict]]:
