@@ -125,6 +125,7 @@ def test_fills_give_each_fee_in_its_own_currency_with_funding_in_time_order():
     assert exported("fills", "parquet")[0]["time"] == datetime(2025, 6, 16, 12, tzinfo=UTC)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("_either_database")
 def test_rows_are_chosen_by_time_symbol_and_analyst():
     named = replace(a_closed_trade("named"), analyst=replace(ANALYST, model="q:8b", name="gpt"))
@@ -262,10 +263,8 @@ def test_a_mistake_is_told_with_its_cure():
     assert "later --to" in refusal("export", "trades", "out.csv", *backwards)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [("paper", ()), pytest.param("spot", ("--live",), marks=pytest.mark.slow)],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "options"), [("paper", ()), ("spot", ("--live",))])
 def test_a_state_of_the_first_release_is_exported_unchanged(name, options):
     file = restore(name, Path("state"))
     before = file.read_bytes()

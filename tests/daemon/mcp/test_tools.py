@@ -57,7 +57,7 @@ def stopped(tmp_path):
         yield SimpleNamespace(settings=settings, store=store, source=LocalSource(settings, "paper"))
 
 
-@pytest.fixture(params=["local", "remote"])
+@pytest.fixture(params=["local", pytest.param("remote", marks=pytest.mark.slow)])
 async def running(request, stopped):
     api, signals = Api(), []
 
