@@ -179,15 +179,15 @@ def _is_day_first(text: pl.Series, rows: pl.Series) -> bool:
     """Tells 31/01 from 01/31. Some row must show which, unless it makes no difference."""
     parts = text.str.extract_groups(f"^{_SMALL_FIRST}").struct.unnest()
     first, second = parts.cast(pl.Int8, strict=False)
-    votes = (first > 12).sum() - (second > 12).sum()
-    if not ((first > 12) | (second > 12)).any() and (differs := first != second).any():
+    days_first, days_second = (len(part.filter(part > 12)) for part in (first, second))
+    if not (days_first or days_second) and (differs := first != second).any():
         at = differs.arg_true()[0]
         raise Unreadable(
             f"the date {quoted(text[at].split()[0])} is ambiguous: no row tells whether the day "
             f"or the month comes first. {_CURE}",
             rows[at],
         )
-    return votes >= 0
+    return days_first >= days_second
 
 
 def _from_local(local: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:

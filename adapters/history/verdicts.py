@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from sys import float_info
 from typing import Annotated, BinaryIO, TypeAlias, TypeVar
+from unicodedata import normalize
 
 import msgspec
 import polars as pl
@@ -64,7 +65,7 @@ class _VerdictLine(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=Fa
     analyst: str | None = None
 
     def analyst_name(self, number: int) -> str:
-        if not _NAME.fullmatch(name := (self.analyst or "").strip()):
+        if not _NAME.fullmatch(name := normalize("NFC", self.analyst or "").strip()):
             cure = "Use at most 240 letters, digits, spaces and . / : @ _ -"
             raise Unreadable(f"{quoted(name)} cannot name an analyst. {cure}", number)
         return name

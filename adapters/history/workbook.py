@@ -1,7 +1,6 @@
 """Turns the sheet of an .xlsx workbook that holds a table into delimited text."""
 
 import re
-from functools import partial
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -20,17 +19,9 @@ _ERROR = re.compile(rb'<c r="(\w+)"[^<>]* t="e"')
 def sheet_as_text(data: bytes, kind: TableKind) -> bytes:
     """Takes the one sheet with the kind's header or, if none has it, the first."""
     _check_sheets(data, kind)
-    read = partial(
-        pl.read_excel,
-        data,
-        has_header=False,
-        drop_empty_rows=False,
-        drop_empty_cols=False,
-        raise_if_empty=False,
-    )
-    sheets = read(sheet_id=0, read_options={"skip_rows": 0, "dtypes": "string"})
+    sheets = _sheets(data, "string")
     name = _sheet_with_table(sheets, kind)
-    numbers = read(sheet_name=name, read_options={"skip_rows": 0, "dtypes": "float"})
+    numbers = _sheets(data, "float")[name]
     # As text a number keeps only nine decimals, and a time of day gains the calendar's first day.
     cells = sheets[name].select(
         pl.when(pl.col(column).cast(pl.Float64, strict=False) != numbers[column])
@@ -40,6 +31,18 @@ def sheet_as_text(data: bytes, kind: TableKind) -> bytes:
         for column in numbers.columns
     )
     return cells.write_csv(include_header=False).encode()
+
+
+def _sheets(data: bytes, cells_as: str) -> dict[str, pl.DataFrame]:
+    return pl.read_excel(
+        data,
+        sheet_id=0,
+        read_options={"skip_rows": 0, "dtypes": cells_as},
+        has_header=False,
+        drop_empty_rows=False,
+        drop_empty_cols=False,
+        raise_if_empty=False,
+    )
 
 
 def _check_sheets(data: bytes, kind: TableKind) -> None:

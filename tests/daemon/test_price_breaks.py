@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.paper_daemon import BTC, LONG, QUIET, START, PaperDaemon
+from tribunal.adapters.paper.matching import PaperMarket
 from tribunal.daemon.engine.core import Engine, EngineState
 from tribunal.daemon.engine.events import PriceUpdate
 from tribunal.daemon.engine.position.attribution import assume_closed
@@ -126,3 +127,14 @@ def test_a_forecast_is_checked_against_the_candle_that_it_was_made_on():
 
     assert not any(isinstance(one, Forecast) for one in records)
     assert record.due(end) == []
+
+
+def test_a_crash_inside_a_candle_that_is_still_forming_is_no_break():
+    market = PaperMarket(bare_instrument(BTC), Decimal(1), mark=Decimal(100), seen_until=START)
+    for seconds, price in ((10, 10.0), (20, 1.0)):
+        forming = Candles.from_rows("1m", [(START, 100, 100, price, price, 1)])
+
+        market.follow(forming, (), 0, START + seconds * 1000)
+
+        assert market.mark == price
+        assert not market.last_prices.breaks_to(price, START + seconds * 1000)
