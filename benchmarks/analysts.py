@@ -46,25 +46,24 @@ def _measure(mix: str) -> list[Result]:
             stops, (data_url, urls) = _time_stops(sim.venue(EXCHANGE)), rest.recv()
             settings = _settings(folder, {provider: urls[provider] for provider in MIXES[mix]})
             with live_process(folder, sim, data_url, settings) as daemon:
-                used, resident, shared_out = [], [], []
+                used, shared_out = [], []
                 for cycle in range(CYCLES + 1):  # The first loads each coin's history.
                     daemon.await_count("decision.made", (cycle + 1) * COINS * ANALYSTS)
                     sleep(1)
                     used.append(daemon.processor_seconds())
-                    resident.append(daemon.megabytes("Rss"))
                     shared_out.append(sum(daemon.megabytes("Pss")))
                     if cycle < CYCLES:
                         clock.next_candle()
+                own, *children = peaks = daemon.megabytes("VmHWM")
     if set(daemon.outcomes) - {"approved", "held", "scored", "managed"} or len(stops) < CYCLES:
         raise RuntimeError(f"this was not the load intended: {dict(daemon.outcomes)}")
-    own, *children = most = max(resident, key=sum)
     print(f"{mix}: the daemon {own:.0f} MB, plug-ins {np.round(children)}", file=sys.stderr)
     print(f"{len(stops)} stops, median {1000 * median(stops):.0f} ms", file=sys.stderr)
     name = f"{ANALYSTS} analysts, {mix}, {COINS} coins"
     return [
         Result.at_most(f"{name}: a cycle, median processor s", float(median(np.diff(used))), 5),
-        Result.at_most(f"{name}: summed RSS, MB", sum(most), 500),
-        Result.at_most(f"{name}: summed PSS, MB", max(shared_out), 500),
+        Result.at_most(f"{name}: summed peak RSS, MB", sum(peaks), 500),
+        Result.at_most(f"{name}: summed PSS after a cycle, MB", max(shared_out), 500),
         Result.at_most(f"{name}: fill to stop, slowest ms", 1000 * max(stops), 50),
     ]
 

@@ -2,10 +2,13 @@
 
     python -m benchmarks.hurried CLOCK_FILE MARKET_DATA_URL run --live ...
 
-It imports nothing that the daemon does not, so its memory is the daemon's own.
+It imports nothing that the daemon does not, so its memory is the daemon's own. On SIGUSR1 it
+logs how many tasks it has.
 """
 
+import asyncio
 import mmap
+import signal
 import sys
 import time
 from pathlib import Path
@@ -27,8 +30,8 @@ class SharedClock:
     def __call__(self) -> int:
         return _time_ns() // 10**6 + self._skipped[0]
 
-    def next_candle(self, hours: int = 1) -> None:
-        self._skipped[0] += hours * _HOUR - self() % _HOUR + _AFTER_THE_CLOSE
+    def next_candle(self) -> None:
+        self._skipped[0] += _HOUR - self() % _HOUR + _AFTER_THE_CLOSE
 
     def install(self) -> None:
         """To this process a skip then looks like a suspend: its event loop sees no time pass."""
@@ -40,6 +43,8 @@ class SharedClock:
 def main() -> None:
     SharedClock(Path(sys.argv.pop(1))).install()
     data = {"base_url": sys.argv.pop(1)}
+    import structlog
+
     from tribunal.adapters.exchange.limiter import Limiter
     from tribunal.daemon.__main__ import main as tribunal
     from tribunal.daemon.startup import assembly, symbols
@@ -50,6 +55,8 @@ def main() -> None:
     )
     Limiter._has_room = lambda *_: True
     symbols._RETRY = 1000  # It would look only once a minute at whether a day has passed.
+    log = structlog.get_logger()
+    signal.signal(signal.SIGUSR1, lambda *_: log.info("tasks", count=len(asyncio.all_tasks())))
     tribunal()
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -30,7 +31,7 @@ def trades(market):
 def holds(market):
     return Verdict("long" if market.facts["rsi_14"] > 50 else "short", "hold")
 """
-_LONGEST_WAIT_SECONDS = 600
+_LONGEST_WAIT_SECONDS = 300
 
 
 def simulator(clock: SharedClock, markets: int) -> Any:
@@ -56,7 +57,10 @@ def model(provider: str, url: str) -> dict[str, object]:
 
 
 class LiveProcess:
-    """Follows the daemon's log. `counts` has how often each event came, and `last` its latest."""
+    """Follows the daemon's log. `counts` has each event's count, and each analyst's decisions.
+
+    `last` has each event's latest line, and `outcomes` counts how the decisions ended.
+    """
 
     def __init__(self, process: subprocess.Popen[bytes], log: Path) -> None:
         self.process, self._log, self._read = process, log, 0
@@ -80,6 +84,7 @@ class LiveProcess:
                 self.counts[said["event"]] += 1
                 self.last[said["event"]] = said
                 if said["event"] == "decision.made":
+                    self.counts[said["analyst"]] += 1
                     self.outcomes[said["rule"] or said["outcome"]] += 1
         return self.counts
 
@@ -90,9 +95,16 @@ class LiveProcess:
         return [own, *(Path("/proc", pid) for pid in children)]
 
     def megabytes(self, field: str) -> list[float]:
-        """Returns `Rss` or `Pss` for each of the family."""
-        texts = ((each / "smaps_rollup").read_text() for each in self.family())
+        """Returns a figure such as `Pss`, or the peak RSS as `VmHWM`, for each of the family."""
+        file = "status" if field.startswith("Vm") else "smaps_rollup"
+        texts = ((each / file).read_text() for each in self.family())
         return [int(text.partition(f"\n{field}:")[2].split()[0]) / 1024 for text in texts]
+
+    def tasks(self) -> int:
+        logged = self.read_log()["tasks"]
+        self.process.send_signal(signal.SIGUSR1)
+        self.await_count("tasks", logged + 1)
+        return self.last["tasks"]["count"]
 
     def processor_seconds(self) -> float:
         stats = ((each / "stat").read_text().rpartition(")")[2].split() for each in self.family())

@@ -1,114 +1,136 @@
-"""Looks for leaks over 20,000 live cycles through the real clients and streams, with faults.
+"""Looks for leaks in the live process, with five analysts, a changing universe and faults.
 
-The simulator and the model server share the process, so their growth counts against the daemon.
+Each round is a candle. The analysts are a model, two plug-ins, the baseline and signals from
+outside. Every day some markets' books turn thin and others deep, so that the universe changes.
+Now and then a plug-in's process is killed, a request fails or the streams drop.
 """
 
-import asyncio
-import gc
 import os
+import signal
 import sys
+from collections import deque
+from decimal import Decimal
 from pathlib import Path
 from random import Random
+from statistics import median
 from tempfile import TemporaryDirectory
+from time import perf_counter, sleep
+from typing import Any, NamedTuple
 
-from benchmarks.harness import Result, megabytes
-from benchmarks.processes import COINS
-from tests.exchange.simulator import Simulator
-from tests.support.live import ManualClock, hurried
-from tests.support.live_daemon import live_sections
-from tests.support.model_server import ModelServer
-from tests.support.walks import walk
-from tribunal.adapters.exchange.market import ExchangeMarket
-from tribunal.daemon.logs.setup import configure_logging
-from tribunal.daemon.runtime.trader import Trader
-from tribunal.daemon.settings.root import Settings
-from tribunal.daemon.startup.assembly import open_trader
-from tribunal.daemon.state import open_store
-from tribunal.domain.records import Command
-from tribunal.domain.time import MINUTE, SECOND
-from tribunal.risk.settings import RiskSettings
+import httpx2
 
-CYCLES = 20_000
-WARM_UP = 0.2
+from benchmarks.harness import Result
+from benchmarks.hurried import SharedClock
+from benchmarks.live_process import EXCHANGE, LiveProcess, live_process, model, plugin, simulator
+from benchmarks.processes import TOKEN
+from tests.support.providers import OpenAI
+from tribunal.daemon.startup.wiring import warm_up
+
+DAYS, COINS, LISTED = 8, 10, 24
+WARM_UP_DAYS = 3
+_CALM_FROM = 22
+"""A day's last hours have no faults, so that a killed plug-in is running again by its end."""
+_ASKED = ("openai", "trades", "holds", "baseline")
+_IDLE_SECONDS = 35
+"""By then the streams are back, and idle connections have timed out."""
 _FAULTS = [
     (when, how) for when in ("public", "private", "place") for how in ("drop", "outage", "garbage")
 ]
 
 
+class _Sample(NamedTuple):
+    """What the daemon and its children hold at rest."""
+
+    megabytes: float
+    tasks: int
+    descriptors: int
+    processes: int
+
+
 def measure() -> list[Result]:
-    with TemporaryDirectory() as state, hurried(), ModelServer() as model:
-        warm, last = asyncio.run(_soak(state, model))
-    growth, tasks, descriptors = last[0] / warm[0] - 1, last[1] - warm[1], last[2] - warm[2]
+    warm_up(lambda _: None)
+    with TemporaryDirectory() as temporary, OpenAI() as server:
+        server.requests = server.headers = deque(maxlen=1)
+        clock = SharedClock((folder := Path(temporary)) / "clock")
+        clock.next_candle()
+        with simulator(clock, LISTED).threaded() as sim:
+            sim.calls = deque(maxlen=1)
+            with live_process(folder, sim, sim.url, _settings(folder, server.url)) as daemon:
+                (warm, last), answers = _soak(daemon, sim, clock)
+    print(dict(daemon.outcomes), dict(daemon.counts), warm, last, sep="\n", file=sys.stderr)
+    if not (daemon.counts["trade.closed"] and daemon.counts["signal.accepted"]):
+        raise RuntimeError("nothing was traded or no signal was taken, so this was no soak")
+    growth = 100 * (last.megabytes / warm.megabytes - 1)
     return [
-        Result.at_most(
-            f"soak of {CYCLES:,} cycles, memory growth after warm-up, %", 100 * growth, 5
-        ),
-        Result.at_most("soak, tasks leaked", tasks, 0),
-        Result.at_most("soak, sockets and files leaked", descriptors, 0),
+        Result.at_most(f"soak of {DAYS} days, memory growth after warm-up, %", growth, 5),
+        Result.at_most("soak, tasks leaked", last.tasks - warm.tasks, 0),
+        Result.at_most("soak, sockets and files leaked", last.descriptors - warm.descriptors, 0),
+        Result.at_most("soak, processes leaked", last.processes - warm.processes, 0),
+        Result.at_most("a signal's answer in a cycle, median ms", 1000 * median(answers), 200),
+        Result.at_most("a signal's answer in a cycle, slowest ms", 1000 * max(answers), 3000),
     ]
 
 
-async def _soak(state: str, model: ModelServer) -> list[tuple[float, int, int]]:
-    history = {f"{coin}USDT": walk(1100, n, timeframe="1m") for n, coin in enumerate(COINS)}
-    sim = Simulator(clock=ManualClock(), history=history, prices=dict.fromkeys(history, 100))
-    symbols, random, samples = [f"{coin}/USDT:USDT" for coin in COINS], Random(0), []
-    async with sim.serving():
-        sections = live_sections(
-            sim,
-            "binanceusdm",
-            state,
-            market={"symbols": symbols, "timeframe": "1m"},
-            model={"name": "stand-in", "base_url": model.url},
-            debate={"protocol": "single", "chart": False, "daily_tokens": 10**12},
-            risk=RiskSettings(max_positions=2, max_trades_per_day=10_000),
-            logs={"level": "error"},
-        )
-        settings = Settings(**sections)
-        configure_logging(settings)
-        with open_store(settings, "live", simulated=True) as store:
-            async with (
-                ExchangeMarket(settings.exchange, sim.clock) as market,
-                open_trader(settings, "live", store, market, sim.clock) as trader,
-            ):
-                listening = asyncio.create_task(trader.listen())
-                await trader.poll_all()
-                rounds = CYCLES // len(symbols)
-                for done in range(1, rounds + 1):
-                    await _round(sim, model, trader, random)
-                    if done in (rounds * WARM_UP, rounds):
-                        samples.append(await _sample(sim, trader))
-                    if done % 100 == 0:
-                        books = trader.engine.account
-                        print(f"{books.candles} cycles, {books.trades} trades", file=sys.stderr)
-                listening.cancel()
-    return samples
+def _settings(folder: Path, model_url: str) -> dict[str, object]:
+    return {
+        **model("openai", model_url),
+        **plugin("trades", folder, "trades"),
+        **plugin("holds", folder, "holds"),
+        "analysts.baseline.model.name": "baseline",
+        "analysts.outside.token": TOKEN,
+        "debate.protocol": "single",
+        "market.universe": COINS,
+        "market.exclude": '["BTC","ETH","DOGE","SOL","BNB","XRP","ADA","LINK","LTC","AVAX"]',
+        "market.every": "2h",
+    }
 
 
-async def _round(sim: Simulator, model: ModelServer, trader: Trader, random: Random) -> None:
-    sim.faults.clear()
-    del sim.calls[:], model.requests[:], model.headers[:]
+def _soak(daemon: LiveProcess, sim: Any, clock: SharedClock) -> tuple[list[_Sample], list[float]]:
+    venue, random, samples, answers = sim.venue(EXCHANGE), Random(0), [], []
+    _await_round(daemon, rounds := 1)
+    url = daemon.last["dashboard.started"]["url"].partition("?")[0].rstrip("/")
+    with httpx2.Client(trust_env=False, headers={"Authorization": f"Bearer {TOKEN}"}) as sender:
+        for day in range(DAYS):
+            deep = [f"C{(3 * day + place) % LISTED}USDT" for place in range(COINS + 2)]
+            with sim.lock:
+                for market in (f"C{number}USDT" for number in range(LISTED)):
+                    venue.tape(market).level_quantity = None if market in deep else Decimal("0.1")
+            for hour in range(24):
+                sim.faults.clear()
+                if hour < _CALM_FROM:
+                    _disturb(daemon, sim, random)
+                made = daemon.read_log()["decision.made"]
+                clock.next_candle()
+                daemon.await_count("decision.made", made + 1)
+                start, said = perf_counter(), {"symbol": random.choice(deep), "side": "long"}
+                sender.post(f"{url}/signals/outside", json=said)
+                answers.append(perf_counter() - start)
+                _await_round(daemon, rounds := rounds + 1)
+            print(f"day {day + 1}: {sum(daemon.megabytes('Rss')):.1f} MB", file=sys.stderr)
+            if day + 1 in (WARM_UP_DAYS, DAYS):
+                samples.append(_at_rest(daemon))
+    return samples, answers
+
+
+def _await_round(daemon: LiveProcess, rounds: int) -> None:
+    for analyst in _ASKED:  # Each is asked about half the coins on a candle.
+        daemon.await_count(analyst, rounds * COINS // 2)
+
+
+def _at_rest(daemon: LiveProcess) -> _Sample:
+    sleep(_IDLE_SECONDS)
+    family = daemon.family()
+    descriptors = sum(len(list((each / "fd").iterdir())) for each in family)
+    return _Sample(sum(daemon.megabytes("Rss")), daemon.tasks(), descriptors, len(family))
+
+
+def _disturb(daemon: LiveProcess, sim: Any, random: Random) -> None:
     if random.random() < 0.3:
         sim.faults.fail(*random.choice(_FAULTS), times=2, executed=random.random() < 0.5)
-    if random.random() < 0.01:
+    if random.random() < 0.05:
         sim.drop_streams()
-    model.script = ["garbled"] * 2 * (random.random() < 0.1)
-    sim.clock.now += MINUTE
+    if random.random() < 0.05 and (children := daemon.family()[1:]):
+        os.kill(int(random.choice(children).name), signal.SIGKILL)
     for venue, symbol, tape in sim.tapes():
-        # Prices drift up, so that the stand-in's longs keep the gate open and orders flowing.
+        # Prices drift up, so that longs keep the gate open and orders flowing.
         venue.set_price(symbol, float(tape.price) * random.gauss(1.001, 0.004))
-    trader.on_timer()
-    await asyncio.gather(*map(trader.cycle, trader.engine.config.symbols))
-    if trader.engine.account.halts:
-        await trader.submit_command(Command("resume", "cli"))
-
-
-async def _sample(sim: Simulator, trader: Trader) -> tuple[float, int, int]:
-    """At rest: faults over, streams back, and idle connections timed out."""
-    sim.faults.clear()
-    for _ in range(40):
-        sim.clock.now += SECOND
-        trader.on_timer()
-        await asyncio.sleep(1)
-    gc.collect()
-    descriptors = len(list(Path("/proc/self/fd").iterdir()))
-    return megabytes(os.getpid(), "VmRSS"), len(asyncio.all_tasks()), descriptors

@@ -199,7 +199,10 @@ class ExchangeApi:
         socket = Socket(call, request.transport)
         self.on_connect(socket)
         connection = web.WebSocketResponse(compress=False)
-        await connection.prepare(request)
+        try:
+            await connection.prepare(request)
+        except ConnectionResetError:  # The client has hung up already.
+            return web.Response()
         self.sockets.append(socket)
         tasks = [asyncio.create_task(job) for job in self._jobs(socket, connection)]
         try:
