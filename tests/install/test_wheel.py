@@ -5,12 +5,23 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.processes import await_event
 from tests.exchange.simulator import Simulator
 from tests.install.conftest import ROOT
+from tests.support.model_server import ModelServer
+from tests.support.programs import program
 
 pytestmark = pytest.mark.slow
 
 OURS = {"adapters", "daemon", "domain", "migrations", "risk", "strategies", "systemd"}
+PLUGIN = "from tribunal import Verdict\ndef long(market): return Verdict('long')"
+PANEL = """
+exchange.base_url = "{}"
+feeds.enabled = false
+dashboard.port = 0
+analysts.model.model = {{ name = "stand-in", base_url = "{}" }}
+analysts.mine.plugin = "rules.py:long"
+"""
 
 
 @pytest.fixture
@@ -64,3 +75,29 @@ def test_a_cycle_runs_and_can_be_inspected(tribunal, install):
     assert json.loads(tribunal("report", "--json"))["verdicts"] == 10
     assert "decision.made" in tribunal("logs")
     assert f"ExecStart={install}/bin/tribunal run" in tribunal("unit")
+
+
+def test_a_model_a_plugin_and_a_curl_signal_stand_on_one_leaderboard(tribunal, install, tmp_path):
+    token, curl = "a-token-of-some-length", program("curl")
+    (tmp_path / "rules.py").write_text(PLUGIN)
+    with Simulator().threaded() as exchange, ModelServer() as model:
+        (tmp_path / "tribunal.toml").write_text(PANEL.format(exchange.url, model.url))
+        command = ["timeout", "180", install / "bin/tribunal", "run"]
+        variables = {"HOME": str(tmp_path), "TRIBUNAL_ANALYSTS__OUTSIDE__TOKEN": token}
+        with subprocess.Popen(
+            command, cwd=tmp_path, env=variables, stderr=subprocess.PIPE, text=True
+        ) as daemon:
+            try:
+                url = await_event(daemon, "dashboard.started")["url"].rstrip("/")
+                await_event(daemon, "daemon.ready")
+                body = f"token={token}&symbol=BTCUSDT&side=buy"
+                sending = [curl, "-fsS", "--noproxy", "*", "-d", body, f"{url}/signals/outside"]
+                subprocess.run(sending, check=True, timeout=30)
+                decided = [await_event(daemon, "decision.made") for _ in range(3)]
+                standings = json.loads(tribunal("analysts", "--json"))["standings"]
+            finally:
+                daemon.terminate()
+
+    assert all(each["side"] for each in decided)
+    assert {each["analyst"] for each in decided} == {"model", "mine", "outside"}
+    assert {each["name"] for each in standings} == {"model", "mine", "outside"}
