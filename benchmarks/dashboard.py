@@ -12,6 +12,7 @@ from benchmarks.harness import Result
 from benchmarks.large_state import SILENT, SIZES, SPEAKERS, SYMBOLS
 from tests.support.dashboard import dashboard
 from tests.support.pictures import snapshot_of, wandering
+from tests.support.records import an_open_trade
 from tribunal.adapters.store.store import Store
 from tribunal.daemon.settings.root import Settings
 from tribunal.daemon.state import open_store
@@ -65,8 +66,8 @@ def _pages(store: Store) -> dict[str, str]:
 async def _best_times(store: Store, pages: dict[str, str]) -> dict[str, float]:
     best = dict.fromkeys(pages, float("inf"))
     async with dashboard(store) as site:
-        stored = store.document(OVERVIEW, Overview)
-        site.api.state = replace(stored, positions=tuple(store.open_trades()))
+        positions = tuple(an_open_trade(symbol, symbol) for symbol in SYMBOLS[:10])
+        site.api.state = replace(store.document(OVERVIEW, Overview), positions=positions)
         for _ in range(7):
             for name, path in pages.items():
                 start = perf_counter()

@@ -31,8 +31,8 @@ from tests.exchange.simulator import Simulator
 from tests.support.model_server import ModelServer
 from tests.support.programs import Mosquitto
 
-COMMANDS = ("status", "trades", "why", "report", "logs", "pause", "resume")
-PAGES = ("", "decisions", "record", "trades", "healthz", "metrics")
+COMMANDS = ("status", "trades", "why", "analysts", "report", "logs", "pause", "resume")
+PAGES = ("", "analysts", "decisions", "record", "trades", "healthz", "metrics")
 VERBS = ("pause", "resume")
 ROUNDS = 5
 

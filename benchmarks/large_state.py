@@ -58,8 +58,7 @@ def build(state_dir: Path, days: int = SIZES["large"]) -> Settings:
             analyst=SPEAKERS[0],
             standings=tuple(RecordSummary(each, 0.5, 1.2) for each in (*SPEAKERS, SILENT)),
         )
-        held = [records.an_open_trade(f"open{n}", symbol) for n, symbol in enumerate(SYMBOLS[:10])]
-        store.commit([*batch, *held, Document(ACCOUNT, account), Document(OVERVIEW, overview)])
+        store.commit([*batch, Document(ACCOUNT, account), Document(OVERVIEW, overview)])
     _write_log(settings.log_file("paper"), min(days, _LOGGED_DAYS))
     return settings
 
