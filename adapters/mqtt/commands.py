@@ -10,10 +10,12 @@ from tribunal.adapters.mqtt.settings import MqttSettings
 from tribunal.adapters.mqtt.signatures import Signatures
 from tribunal.domain.errors import BadInput
 from tribunal.domain.records import Command
+from tribunal.domain.text import one_line, shortened
 from tribunal.domain.time import MINUTE, SECOND, Millis
 
 LIFETIME = MINUTE
 MAX_ALIVE = 60
+_LONGEST_CAUSE = 160
 
 
 class MqttCommand(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,7 +45,8 @@ class CommandFilter:
         try:
             command = msgspec.json.decode(payload, type=MqttCommand)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise BadInput(f'Send {{"verb": "pause", "time": UNIX_SECONDS}}: {error}') from error
+            cause = shortened(one_line(str(error)), _LONGEST_CAUSE)  # It may quote a whole key.
+            raise BadInput(f'Send {{"verb": "pause", "time": UNIX_SECONDS}}: {cause}') from error
         if command.signature:
             # First, so that a command refused below cannot be sent again by whoever read it.
             words = str(int(command.time)), command.verb, command.subject

@@ -63,6 +63,11 @@ def test_a_command_that_could_never_expire_or_names_nothing_is_refused(fields):
         admit(on_paper(), **fields)
 
 
+def test_a_refusal_quotes_an_unknown_key_briefly_and_without_its_control_codes():
+    with pytest.raises(BadInput, match=r"`\[2Jx{100,160}…$"):
+        admit(on_paper(), verb="pause", time=NOW, **{"\x1b[2J" + "x" * 999: 1})
+
+
 def test_a_flood_is_cut_off_until_it_has_expired():
     commands = on_paper()
     for number in range(MAX_ALIVE):
