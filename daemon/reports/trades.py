@@ -8,7 +8,19 @@ from tribunal.daemon.reports.layout import print_table
 from tribunal.daemon.reports.wording import count, moment, number, quantity, signed
 from tribunal.domain.trading.trade import Trade
 
-_HEADER = ("Id", "Opened, UTC", "Symbol", "Side", "Size", "Entry", "Exit", "Net", "R", "Ended by")
+_HEADER = (
+    "Id",
+    "Opened, UTC",
+    "Symbol",
+    "Side",
+    "Size",
+    "Entry",
+    "Exit",
+    "Net",
+    "R",
+    "Ended by",
+    "Analyst",
+)
 
 
 def print_trades(trades: Sequence[Trade], account: str) -> None:
@@ -32,4 +44,5 @@ def _row(trade: Trade) -> tuple[str, ...]:
         signed(trade.net_pnl),
         signed(trade.net_r),
         "(closing)" if trade.closing else "(open)" if is_open else trade.exit_reason,
+        trade.analyst.label,
     )

@@ -44,6 +44,7 @@ def trade_view(trade: Trade) -> View:
         "id": trade.id,
         "symbol": trade.symbol,
         "side": trade.side,
+        "analyst": trade.analyst.label,
         "quantity": trade.size if closed_at is None else trade.entered,
         "opened_at": iso(trade.opened_at),
         "closed_at": None if closed_at is None else iso(closed_at),

@@ -41,7 +41,8 @@ def replay(  # noqa: C901 - one branch for each option
         Path | None, typer.Option(metavar="FILE", help="Write the trades, as .csv or .parquet.")
     ] = None,
     save_verdicts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the verdicts: .csv, .parquet or JSON Lines.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the verdicts: .csv, .parquet or JSON Lines."),
     ] = None,
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep every decision, for `tribunal why`.")

@@ -140,6 +140,7 @@ async def test_trades_and_their_totals_and_positions_follow_the_analyst(site):
     hope, star = [await read(site, f"/trades?analyst={name}") for name in ("hope", "star")]
 
     assert ("Net profit +11.79" in hope, "NEW/" in hope, "HELD/" in hope) == (True, False, False)
+    assert "OLD/USDT hope" in hope
     assert ("Net profit +23.58" in star, "OLD/" in star, "HELD/" in star) == (True, False, True)
 
 

@@ -106,7 +106,7 @@ def test_trades_lists_open_then_closed(store):
 
     assert [(trade["id"], trade["net_pnl"]) for trade in listed] == [("cc3", 1.9), ("aa1", 11.79)]
     last = tribunal("trades", "--symbol", "BTC/USDT:USDT").splitlines()[-1]
-    assert last.split()[-6:] == ["2", "100", "106", "+11.79", "+1.47", "target"]
+    assert last.split()[-7:] == ["2", "100", "106", "+11.79", "+1.47", "target", "seer"]
 
 
 def test_a_symbol_may_be_named_by_its_coin_unless_that_is_ambiguous(store):
