@@ -134,6 +134,7 @@ class Cycle:
             return
         await self._poller.score(symbol, snapshot.candles)
         evidence = await evidence_for(snapshot, self._style)
+        snapshot = replace(snapshot, prints=())  # They are bulky, and the facts now sum them up.
         if turns[0].analyst.outside and snapshot.book:
             # The sender saw today's price, so drift is measured from there and not from the close.
             features = replace(evidence.features, close=snapshot.book.mid)
