@@ -23,7 +23,8 @@ class Pace(NamedTuple):
         turns = max(1, self.every // candle)
         own = 0 if self.together else _turn(self.symbols.index(symbol), len(self.symbols), turns)
         due = (closes[first:] - origin(self.timeframe)) // candle % turns == own
-        return due.nonzero()[0] + first
+        rows: Times = due.nonzero()[0] + first
+        return rows
 
 
 def due_symbols(

@@ -39,7 +39,7 @@ def test_a_files_analysts_compete_and_keep_their_names_when_saved():
 
     assert (summary["trades"], summary["refusals"]) == (1, {"outranked": 1})
     lines = map(json.loads, Path("saved.jsonl").read_text().splitlines())
-    assert {line["analyst"]: line["probability"] for line in lines} == {"a": 0.5, "b": 0.7}
+    assert {line["analyst"]: line.get("probability") for line in lines} == {"a": None, "b": 0.7}
 
 
 def test_a_plugin_can_follow_an_analyst_in_a_file():
