@@ -30,6 +30,8 @@ COINS, LISTED, ANALYSTS = 50, 600, 5
 CYCLES = 6
 MIXES = {"one model": ("openai",), "two models": ("openai", "anthropic")}
 """The providers that are asked. The other analysts are plug-ins, of which one trades."""
+_DECIDED = {"approved", "held", "scored", "managed", "ev"}
+"""Any other outcome means that an analyst failed or was not asked."""
 
 
 def measure() -> list[Result]:
@@ -55,7 +57,7 @@ def _measure(mix: str) -> list[Result]:
                     if cycle < CYCLES:
                         clock.next_candle()
                 own, *children = peaks = daemon.megabytes("VmHWM")
-    if set(daemon.outcomes) - {"approved", "held", "scored", "managed"} or len(stops) < CYCLES:
+    if set(daemon.outcomes) - _DECIDED or len(stops) < CYCLES:
         raise RuntimeError(f"this was not the load intended: {dict(daemon.outcomes)}")
     print(f"{mix}: the daemon {own:.0f} MB, plug-ins {np.round(children)}", file=sys.stderr)
     print(f"{len(stops)} stops, median {1000 * median(stops):.0f} ms", file=sys.stderr)
