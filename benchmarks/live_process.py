@@ -13,7 +13,7 @@ from time import monotonic, sleep
 from typing import Any
 
 from benchmarks.hurried import SharedClock
-from benchmarks.processes import TOKEN, options
+from benchmarks.processes import TOKEN, command, options
 from tests.exchange.simulator import Simulator
 from tests.support.live import keys_on
 
@@ -62,8 +62,10 @@ class LiveProcess:
     `last` has each event's latest line, and `outcomes` counts how the decisions ended.
     """
 
-    def __init__(self, process: subprocess.Popen[bytes], log: Path) -> None:
-        self.process, self._log, self._read = process, log, 0
+    def __init__(
+        self, process: subprocess.Popen[bytes], log: Path, settings: Mapping[str, object]
+    ) -> None:
+        self.process, self._log, self._settings, self._read = process, log, settings, 0
         self.counts: Counter[str] = Counter()
         self.last: dict[str, dict[str, Any]] = {}
         self.outcomes: Counter[str] = Counter()
@@ -100,6 +102,10 @@ class LiveProcess:
         texts = ((each / file).read_text() for each in self.family())
         return [int(text.partition(f"\n{field}:")[2].split()[0]) / 1024 for text in texts]
 
+    def resume(self) -> None:
+        """Lifts any halt, as the owner would."""
+        subprocess.run(command(self._settings, "resume", "--live"), check=True, capture_output=True)
+
     def tasks(self) -> int:
         logged = self.read_log()["tasks"]
         self.process.send_signal(signal.SIGUSR1)
@@ -133,10 +139,11 @@ def live_process(
         "risk.max_losing_streak": 10**6,
     }
     hurried = [sys.executable, "-m", "benchmarks.hurried", str(folder / "clock"), data_url]
-    command, log = [*hurried, "run", "--live", *options(usual | dict(settings))], folder / "log"
-    with log.open("wb") as errors, subprocess.Popen(command, stderr=errors) as process:
+    settings, log = usual | dict(settings), folder / "log"
+    running = [*hurried, "run", "--live", *options(settings)]
+    with log.open("wb") as errors, subprocess.Popen(running, stderr=errors) as process:
         try:
-            daemon = LiveProcess(process, log)
+            daemon = LiveProcess(process, log, settings)
             daemon.await_count("daemon.ready", 1)
             yield daemon
         finally:

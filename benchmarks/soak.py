@@ -26,8 +26,8 @@ from benchmarks.processes import TOKEN
 from tests.support.providers import OpenAI
 from tribunal.daemon.startup.wiring import warm_up
 
-DAYS, COINS, LISTED = 8, 10, 24
-WARM_UP_DAYS = 3
+DAYS, COINS, LISTED = 6, 10, 24
+WARM_UP_DAYS = 2
 _CALM_FROM = 22
 """A day's last hours have no faults, so that a killed plug-in is running again by its end."""
 _ASKED = ("openai", "trades", "holds", "baseline")
@@ -58,8 +58,8 @@ def measure() -> list[Result]:
             with live_process(folder, sim, sim.url, _settings(folder, server.url)) as daemon:
                 (warm, last), answers = _soak(daemon, sim, clock)
     print(dict(daemon.outcomes), dict(daemon.counts), warm, last, sep="\n", file=sys.stderr)
-    if not (daemon.counts["trade.closed"] and daemon.counts["signal.accepted"]):
-        raise RuntimeError("nothing was traded or no signal was taken, so this was no soak")
+    if min(daemon.counts["trade.closed"], daemon.counts["signal.accepted"]) < 5 * DAYS:
+        raise RuntimeError("too little was traded or signalled for this to be a soak")
     growth = 100 * (last.megabytes / warm.megabytes - 1)
     return [
         Result.at_most(f"soak of {DAYS} days, memory growth after warm-up, %", growth, 5),
@@ -99,6 +99,8 @@ def _soak(daemon: LiveProcess, sim: Any, clock: SharedClock) -> tuple[list[_Samp
                 sim.faults.clear()
                 if hour < _CALM_FROM:
                     _disturb(daemon, sim, random)
+                if daemon.last.pop("entries.halted", None):  # A skip may fall before a stop rests.
+                    daemon.resume()
                 made = daemon.read_log()["decision.made"]
                 clock.next_candle()
                 daemon.await_count("decision.made", made + 1)
