@@ -75,13 +75,15 @@ def measure() -> list[Result]:
 
 
 def _against_peers(ours: Command, scratch: Path) -> Iterator[Result]:
-    for every, targets in ((225, {"backtesting": 2}), (30, {"jesse": 2, "backtesting": 0})):
+    """The first peer of each case sets the target. Another is given beside it."""
+    for every, names in ((225, ["backtesting"]), (30, ["jesse", "backtesting"])):
         arguments, file = replay_files.brackets(scratch / f"one-in-{every}", CANDLES, every)
-        others = [partial(peers.run, peer, file) for peer in targets]
+        others = [partial(peers.run, name, file) for name in names]
         (own, *theirs), trades = _same_work(partial(ours, [*arguments, _SMALL_STAKE]), *others)
         work = f"{CANDLES:,} candles and {trades:,} trades in {own:.1f} s"
-        for (peer, target), seconds in zip(targets.items(), theirs, strict=True):
-            yield Result.at_least(f"{work}, times as fast as {peer}", seconds / own, target)
+        for name, seconds in zip(names[1:], theirs[1:], strict=True):
+            work += f" ({seconds / own:.2f} times as fast as {name})"
+        yield Result.at_least(f"{work}, times as fast as {names[0]}", theirs[0] / own, 2)
 
 
 def _ten_times(ours: Command, scratch: Path) -> Iterator[Result]:
