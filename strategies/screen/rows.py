@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 from msgspec.structs import replace
 from pydantic import Field, ValidationError
 
+from tribunal.domain.analysis.chat import Schema
 from tribunal.domain.analysis.signal import STOP_ATR, TARGET_ATR, complete_verdict
 from tribunal.domain.analysis.verdict import Action, Relation, Verdict
 from tribunal.domain.market.instrument import Side
@@ -59,7 +60,7 @@ class RowForm(Form):
     action: Literal["enter", "hold"]
 
 
-def schema_for(labels: list[str]) -> dict[str, Any]:
+def schema_for(labels: list[str]) -> Schema:
     """Return the reply's form. Left free, a small model invents labels and never stops writing."""
     row = strict_object(
         coin=_TEXT | {"enum": labels},
