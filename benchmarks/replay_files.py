@@ -35,15 +35,20 @@ def brackets(folder: Path, rows: int, every: int) -> tuple[list[object], Path]:
 
 
 def panel(folder: Path, coins: int, days: int, analysts: int = 1) -> list[object]:
-    """Writes coins that move together, and each analyst's verdicts on them every six hours.
+    """Writes coins that move together, with verdicts. Returns the command's arguments."""
+    market, *own = (walk(WINDOW + 24 * days, seed, price=10) for seed in range(1 + coins))
+    return with_verdicts(folder, [_following(market, coin) for coin in own], analysts, seed=1)
+
+
+def with_verdicts(folder: Path, coins: list[Candles], analysts: int, seed: int) -> list[object]:
+    """Writes the coins, and each analyst's verdicts on them every six hours.
 
     The first analyst has a planted edge. Returns the command's arguments.
     """
     folder.mkdir()
-    random, rows = np.random.default_rng(1), WINDOW + 24 * days
-    seen = [views(random, rows, coins, half_life=24) for _ in range(analysts)]
-    market, *own = (walk(rows, seed, price=10) for seed in range(1 + coins))
-    prices = planted([_following(market, coin) for coin in own], *seen[0], ic=0.1)
+    random, rows = np.random.default_rng(seed), len(coins[0])
+    seen = [views(random, rows, len(coins), half_life=24) for _ in range(analysts)]
+    prices = planted(coins, *seen[0], ic=0.1)
     asked, lines = np.arange(WINDOW, rows - 1, _CANDLES_A_VERDICT), []
     for number, (shared, each) in enumerate(seen):
         calls = calls_of((shared + each)[asked] / np.sqrt(2))
