@@ -4,7 +4,7 @@ It needs no memory but the trade, so after a crash it carries on from the journa
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 from tribunal.daemon.engine.position.executions import working_orders
@@ -36,7 +36,8 @@ _WAIT_FOR_LOST_EXIT = 5 * SECOND
 class Executor:
     """Sends the orders and cancels that one trade needs at one moment.
 
-    `cancels` counts how often each order's cancel has been sent.
+    `cancels` counts how often each order's cancel has been sent. `outage_at` is when the venue
+    last could not be read.
     """
 
     def __init__(
@@ -46,12 +47,14 @@ class Executor:
         random_hex: Callable[[], str],
         cancels: Counter[str],
         out: StepResult,
+        outage_at: Millis = 0,
     ) -> None:
         self._cancels = cancels
         self._trade = trade
         self._now = now
         self._random_hex = random_hex
         self._out = out
+        self._outage_at = outage_at
 
     def enter(self) -> None:
         plan = self._trade.plan
@@ -149,7 +152,7 @@ class Executor:
             price = stop_price(trade, trade.resting_stop)
             moves = (o for o in trade.orders if o.role is OrderRole.STOP and o.replaces)
             allowed = trade.instrument.accepts(to_step(size, trade.instrument.lot), price)
-            if allowed and retry_due(moves, self._now, urgent=False):
+            if allowed and self._retry_due(moves, urgent=False):
                 self._place(self._new_order(OrderRole.STOP, size, price, *stops))
 
     def _restore_spot_stop(self, size: Decimal) -> None:
@@ -158,7 +161,7 @@ class Executor:
         stops = [order for order in trade.orders if order.role is OrderRole.STOP]
         if stops and stops[-1].status is Status.REJECTED:
             level = next((o.price for o in stops if o.id == stops[-1].replaces), level)
-        if retry_due((stop for stop in stops if not stop.replaces), self._now, urgent=True):
+        if self._retry_due((stop for stop in stops if not stop.replaces), urgent=True):
             orders = [self._new_order(OrderRole.STOP, size, stop_price(trade, level))]
             # If the pair was refused, the stop goes alone and the target is watched from here.
             if self._wants_target(1):
@@ -175,9 +178,9 @@ class Executor:
                 return True
         earlier = (order for order in trade.orders if order.role is role)
         if role is OrderRole.STOP:
-            if retry_due(earlier, self._now, urgent=trade.stop_at_venue is None):
+            if self._retry_due(earlier, urgent=trade.stop_at_venue is None):
                 self._place(self._new_order(role, size, stop_price(trade, trade.resting_stop)))
-        elif not any(map(unanswered, orders)) and retry_due(earlier, self._now, urgent=False):
+        elif not any(map(unanswered, orders)) and self._retry_due(earlier, urgent=False):
             self._place(self._new_order(role, size, target_price(trade)))
         return False
 
@@ -195,7 +198,10 @@ class Executor:
         if not (quantity := exit_quantity(self._trade, size)):
             return None
         exits = (order for order in self._trade.orders if order.role is OrderRole.EXIT)
-        return quantity if retry_due(exits, self._now, urgent=False) else None
+        return quantity if self._retry_due(exits, urgent=False) else None
+
+    def _retry_due(self, earlier: Iterable[Order], urgent: bool) -> bool:
+        return retry_due(earlier, self._now, self._outage_at, urgent)
 
     def _wants_target(self, attempts: int) -> bool:
         trade = self._trade

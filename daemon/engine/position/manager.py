@@ -326,7 +326,8 @@ class PositionManager:
         before = (trade.target_size, trade.unprotected_since)
         if not size or not self._order_hold.holds(trade, now):
             self._protection.enforce(trade, size, now, out)
-            executor = Executor(trade, now, self._random_hex, self._cancels, out)
+            outage_at = self._protection.outage_at
+            executor = Executor(trade, now, self._random_hex, self._cancels, out, outage_at)
             executor.converge(size, read_failed=not self.reconciled)
         self._protection.track_unprotected_time(trade, size, now, out)
         requests = out.requests[sent:]

@@ -3,8 +3,8 @@
 from decimal import Decimal
 
 from tribunal.daemon.engine.halts import RESUME, Halts
-from tribunal.daemon.engine.position.executions import ABSENT, held_size, working_orders
-from tribunal.daemon.engine.position.retries import ATTEMPTS, recent_failures
+from tribunal.daemon.engine.position.executions import held_size, working_orders
+from tribunal.daemon.engine.position.retries import ATTEMPTS, lost_in_outage, recent_failures
 from tribunal.daemon.engine.position.sizes import stop_price
 from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.money import ZERO
@@ -46,22 +46,24 @@ class Protection:
     def __init__(self, halts: Halts) -> None:
         self._halts = halts
         self._alarmed = False
-        self._outage_at: Millis = 0
+        self.outage_at: Millis = 0
 
     def note_outage(self, now: Millis) -> None:
-        """Takes the exits that were lost by now to be no sign that the position will not close."""
-        self._outage_at = now
+        """Takes the orders that were lost by now to be no sign that the next will fail."""
+        self.outage_at = now
 
     def enforce(self, trade: Trade, size: Decimal, now: Millis, out: StepResult) -> None:
         """Closes a position that cannot get a stop, and halts entries if exits keep failing."""
         if not size:
             return
+        if now < self.outage_at:  # The clock was set back.
+            self.outage_at = 0
         if trade.target_size != 0 and not _protected(trade, size):
             self._give_up_if_due(trade, size, now, out)
         failed = [
             order
             for order in recent_failures(trade, OrderRole.EXIT)
-            if order.reason != ABSENT or order.sent_at > self._outage_at
+            if not lost_in_outage(order, self.outage_at)
         ]
         if len(failed) >= ATTEMPTS:
             why = f"{trade.symbol} will not close ({failed[0].reason or 'no fill'}); still trying"

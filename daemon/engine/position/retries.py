@@ -29,12 +29,17 @@ def recent_failures(trade: Trade, role: OrderRole) -> list[Order]:
     return list(filter(_failed, _unsuccessful_run(o for o in trade.orders if o.role is role)))
 
 
-def retry_due(earlier: Iterable[Order], now: Millis, urgent: bool) -> bool:
+def lost_in_outage(order: Order, outage_at: Millis) -> bool:
+    """Whether an order never arrived, and was sent before the venue last could not be read."""
+    return order.reason == ABSENT and order.sent_at <= outage_at
+
+
+def retry_due(earlier: Iterable[Order], now: Millis, outage_at: Millis, urgent: bool) -> bool:
     """Whether the next order of this kind may go. The pause doubles after the third attempt.
 
-    Orders that never reached the venue lengthen no pause, so none is left over from an outage.
+    Orders that were lost in an outage lengthen no pause, so none is left over when it ends.
     """
-    run = [order for order in _unsuccessful_run(earlier) if order.reason != ABSENT]
+    run = [order for order in _unsuccessful_run(earlier) if not lost_in_outage(order, outage_at)]
     if not run:
         return True
     pause = _FIRST_PAUSE << max(len(run) - ATTEMPTS + 1, 0)

@@ -369,6 +369,19 @@ async def test_exits_that_are_lost_while_the_venue_can_be_read_halt_entries(daem
     assert list(daemon.trader.engine.account.halts) == ["exit_failed"]
 
 
+@pytest.mark.parametrize("daemon", ["binanceusdm"], indirect=True)
+async def test_exits_that_are_lost_while_the_venue_can_be_read_slow_to_one_a_minute(daemon):
+    await daemon.enter()
+    daemon.faults.fail("place", "outage")
+    await daemon.trader.submit_command(Command("close", "cli", daemon.symbol))
+
+    await daemon.wait(300, step=15)
+
+    *_, earlier, last = daemon.trade.orders
+    assert last.sent_at - earlier.sent_at >= MINUTE
+    daemon.assert_protected()
+
+
 @spot_only
 @pytest.mark.parametrize(("bought", "restart"), [(1, True), (5, False)])
 async def test_with_no_list_of_fills_coins_bought_after_ours_were_sold_are_the_owners(
