@@ -111,7 +111,7 @@ def _answer(text: str) -> str:
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     if text.count("{") + text.count("[") > MAX_BRACKETS:
         raise InvalidReply(f"it is nested too deeply, or holds more than {MAX_OBJECTS} objects")
-    decoder = json.JSONDecoder(object_pairs_hook=_without_conflicts, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=without_conflicts, strict=False)
     position = 0
     for _ in range(MAX_OBJECTS):
         opening = _OPENING.search(text, position)
@@ -126,7 +126,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
     raise InvalidReply(f"it holds more than {MAX_OBJECTS} objects")
 
 
-def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     item: dict[str, Any] = {}
     for key, value in pairs:
         if key in item and item[key] != value:

@@ -13,7 +13,8 @@ _NAME_CHARACTERS = 80
 _DEFENCE_CHARACTERS = 600  # Well above the 50 words asked for.
 
 
-def _lower(value: object) -> object:
+def lowered(value: object) -> object:
+    """Not every provider keeps to the capitals of an enum."""
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -23,6 +24,7 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+ANY_CASE = BeforeValidator(lowered)
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Name = Annotated[str, Field(max_length=_NAME_CHARACTERS)]
 
@@ -48,7 +50,7 @@ class VerdictForm(Form):
     """
 
     claims: list[ClaimForm] = Field(min_length=1, max_length=MAX_CLAIMS)
-    side: Annotated[Literal["long", "short"], BeforeValidator(_lower)]
+    side: Annotated[Literal["long", "short"], ANY_CASE]
     stop_atr: Number = Field(gt=0, le=100)
     target_atr: Number = Field(gt=0, le=100)
     invalidation_atr: Number | None = Field(None, gt=0, le=100)
@@ -56,7 +58,7 @@ class VerdictForm(Form):
     defence: str
     defended: bool
     probability: Number = Field(ge=0, le=1)
-    action: Annotated[Literal["enter", "hold", "keep", "tighten", "close"], BeforeValidator(_lower)]
+    action: Annotated[Literal["enter", "hold", "keep", "tighten", "close"], ANY_CASE]
     new_stop: Number | None = Field(None, gt=0, le=1e12)
 
     @model_validator(mode="before")
@@ -65,7 +67,7 @@ class VerdictForm(Form):
         if not isinstance(fields, dict):
             return fields
         unused = ["invalidation" if fields.get("invalidation_atr") else "invalidation_atr"]
-        if _lower(fields.get("action")) != "tighten":
+        if lowered(fields.get("action")) != "tighten":
             unused.append("new_stop")
         return fields | dict.fromkeys(unused)
 

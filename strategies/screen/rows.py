@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec.structs import replace
 from pydantic import Field, ValidationError
@@ -14,8 +14,15 @@ from tribunal.domain.analysis.signal import STOP_ATR, TARGET_ATR, complete_verdi
 from tribunal.domain.analysis.verdict import Action, Relation, Verdict
 from tribunal.domain.market.instrument import Side
 from tribunal.strategies.debate.checking.claims import check_claims
-from tribunal.strategies.debate.reply import InvalidReply
-from tribunal.strategies.debate.verdict_form import ClaimForm, Form, Number, strict_object
+from tribunal.strategies.debate.reply import InvalidReply, without_conflicts
+from tribunal.strategies.debate.verdict_form import (
+    ANY_CASE,
+    ClaimForm,
+    Form,
+    Number,
+    lowered,
+    strict_object,
+)
 from tribunal.strategies.screen.table import COLUMNS, Row
 
 INSTRUCTIONS = f"""\
@@ -55,9 +62,9 @@ class RowForm(Form):
     """One coin's verdict, as the model writes it."""
 
     claims: list[ClaimForm] = Field(min_length=1, max_length=_MOST_CLAIMS)
-    side: Literal["long", "short"]
+    side: Annotated[Literal["long", "short"], ANY_CASE]
     probability: Number = Field(ge=0, le=1)
-    action: Literal["enter", "hold"]
+    action: Annotated[Literal["enter", "hold"], ANY_CASE]
 
 
 def schema_for(labels: list[str]) -> Schema:
@@ -81,7 +88,7 @@ def written_rows(text: str) -> list[dict[str, Any]]:
 
 def read_verdict(written: list[dict[str, Any]], row: Row) -> Verdict:
     """Return one coin's checked verdict. Raises `InvalidReply`."""
-    own = [item for item in written if item["coin"] == row.label]
+    own = [item for item in written if lowered(item["coin"]) == row.label]
     if not own or any(item != own[0] for item in own):
         raise InvalidReply(f"The screen gave {'rows that conflict' if own else 'no row'} for it.")
     try:
@@ -95,9 +102,10 @@ def read_verdict(written: list[dict[str, Any]], row: Row) -> Verdict:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)
+    # In two rows that have run together, one coin would get what was said of the other.
+    decoder = json.JSONDecoder(object_pairs_hook=without_conflicts, strict=False)
     for opening in islice(_OPENING.finditer(text), _MOST_OBJECTS):
         try:
             yield decoder.raw_decode(text[opening.start() : opening.start() + _ROW_CHARACTERS])[0]
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError, InvalidReply):
             continue

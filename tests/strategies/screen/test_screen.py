@@ -67,6 +67,20 @@ def test_a_bad_row_costs_only_that_row():
             read_verdict(written, rows[n])
 
 
+def test_a_row_is_read_whatever_its_capitals():
+    said = json.dumps({"rows": [row("C1", side="Short", action="Enter")]})
+
+    verdict = read_verdict(written_rows(said), next(iter(rows_of(COINS, CLOSE).values())))
+
+    assert (verdict.side.value, verdict.action.value) == ("short", "enter")
+
+
+def test_rows_that_have_run_together_give_no_coin_the_others_verdict():
+    said = json.dumps({"rows": [row("c1"), {"coin": "c2", "action": "enter"}, row("c3")]})
+
+    assert written_rows(said.replace('}, {"coin": "c2"', ', "coin": "c2"')) == [row("c3")]
+
+
 def test_symbols_take_their_turns_together_for_a_screen():
     turns = [due_symbols("AB", hour * HOUR, "1h", 2 * HOUR, together=True) for hour in range(3)]
 
