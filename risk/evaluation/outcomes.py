@@ -42,9 +42,10 @@ class Scorer:
         forecast = gate_result.forecast
         if forecast is None or not (score := score_of(forecast, candles, candles.closed_at)):
             return None
-        entered = proposal.verdict.action is Action.ENTER and gate_result.ev is not None
-        scored = replace(forecast, action=Action.ENTER if entered else Action.HOLD, score=score)
-        return CallResult(entered, forecast.net_r(score), scored)
+        # The gate says which refused calls count as holds. The others stay on the record.
+        called = proposal.verdict.action is Action.ENTER and forecast.action is Action.KEEP
+        scored = replace(forecast, action=Action.ENTER if called else Action.HOLD, score=score)
+        return CallResult(called and gate_result.ev is not None, forecast.net_r(score), scored)
 
 
 def transplanted(verdict: Verdict, made_on: MarketFeatures, moved_to: MarketFeatures) -> Verdict:

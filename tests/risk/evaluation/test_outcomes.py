@@ -1,7 +1,8 @@
 import pytest
 
-from tests.support.gate import a_proposal, hourly
+from tests.support.gate import a_proposal, hourly, judge
 from tribunal.domain.analysis.signal import complete_verdict
+from tribunal.domain.analysis.verdict import Action
 from tribunal.domain.market.instrument import Side
 from tribunal.risk.evaluation.outcomes import Scorer
 from tribunal.risk.settings import CostSettings, RiskSettings
@@ -15,3 +16,21 @@ def test_an_assumed_probability_is_over_chance_at_the_distances_scored(stop_atr,
     forecast = score(a_proposal(verdict=verdict), hourly((100, 101, 99.5, 100))).forecast
 
     assert forecast.claimed == pytest.approx(forecast.no_skill + 0.1)
+
+
+@pytest.mark.parametrize(
+    ("said", "entered", "scored_as"),
+    [
+        ({}, True, Action.ENTER),
+        ({"invalidation": 99.9}, False, Action.ENTER),
+        ({"defended": False}, False, Action.HOLD),
+        ({"action": Action.HOLD}, False, Action.HOLD),
+    ],
+)
+def test_a_call_goes_on_the_record_as_it_would_in_the_daemon(said, entered, scored_as):
+    proposal, score = a_proposal(said=said), Scorer(RiskSettings(), CostSettings())
+
+    call = score(proposal, hourly((100, 101, 99.5, 100)))
+
+    assert call.entered is entered
+    assert call.forecast.action is judge(proposal).forecast.action is scored_as
