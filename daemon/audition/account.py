@@ -1,7 +1,10 @@
 """Brings the paper account's record up to date with the auditions, with or without a daemon."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from filelock import FileLock, Timeout
 
 from tribunal.adapters.clock import wall_clock
 from tribunal.adapters.store.engines import InUse
@@ -9,13 +12,30 @@ from tribunal.daemon.operations.auditions import POLL_SECONDS, AuditionFolder
 from tribunal.daemon.settings.root import Settings
 from tribunal.daemon.startup.restore import open_state
 from tribunal.daemon.state import keeping_owner, read_store
-from tribunal.domain.errors import TribunalError, Unavailable
+from tribunal.domain.errors import StorageFailed, TribunalError, Unavailable
 from tribunal.domain.trading.account import Mode
 from tribunal.risk.record.history import one_for_each_name
 from tribunal.risk.record.state import TRUST, TrustState
 from tribunal.risk.record.track import TrackRecord
 
 _LOOKS = 40
+
+
+@contextmanager
+def one_at_a_time(settings: Settings) -> Iterator[None]:
+    """Two runs at once could answer the same days as one try, or raise each other's bar."""
+    file = settings.state_dir / "audition.lock"
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(file, blocking=False))
+        except Timeout:
+            raise InUse(
+                "Another audition is under way with this state_dir. Wait for it, or stop it: "
+                "it resumes later."
+            ) from None
+        except OSError as error:
+            raise StorageFailed(f"Cannot write {file}: {error.strerror}.") from error
+        yield
 
 
 async def updated_record(settings: Settings) -> TrackRecord:

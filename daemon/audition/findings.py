@@ -38,11 +38,17 @@ class AuditionStanding(Struct, frozen=True):
 
 
 def answered_before(plans: Sequence[Plan], earlier: Sequence[Audition]) -> Iterator[str]:
-    """Warn of each changed analyst that would be paid to answer days that are on its record."""
+    """Warn of days on an analyst's record that it would answer again, or that precede `since`."""
     for plan in plans:
         name, first = plan.analyst.label, plan.moments[0].time
-        others = (one for one in earlier if one.analyst.label == name and one != plan.resumes)
-        if any(result.end > first for one in others for result in one.results):
+        others = [one for one in earlier if one.analyst.label == name and one != plan.resumes]
+        same = (one for one in others if one.analyst == plan.analyst)
+        if any(result.end <= first for one in same for result in one.results):
+            yield (
+                f"{name}'s record holds days before its `since`. If it could know them, any proof "
+                "is worthless and still lets it trade: give it a new name."
+            )
+        elif any(result.end > first for one in others for result in one.results):
             yield (
                 f"{name} has answered some of these days in another audition, and the first "
                 "answer stands. To try a changed analyst on them, give it a new name."

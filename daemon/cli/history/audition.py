@@ -25,6 +25,7 @@ _FILES = "Evidence from files counts on paper only. For a live account, give non
 @app.command()
 @announcing_compiles()
 def audition(
+    context: typer.Context,
     files: Annotated[
         list[Path] | None,
         typer.Argument(metavar="FILE", help="Candles, a file a market. Default: download them."),
@@ -52,7 +53,7 @@ def audition(
 
     from tribunal.adapters.clock import wall_clock
     from tribunal.adapters.history.writing import check_outputs, replacing
-    from tribunal.daemon.audition.account import count_tries
+    from tribunal.daemon.audition.account import count_tries, one_at_a_time
     from tribunal.daemon.audition.coins import download_histories
     from tribunal.daemon.audition.findings import answered_before, describe_plan, standing_of
     from tribunal.daemon.audition.page import audition_page
@@ -73,6 +74,7 @@ def audition(
     report = report or settings.state_dir / "reports" / f"audition-{now}.html"
     check_outputs([report], ())
     candidates, warnings = candidates_of(settings, analysts or (), now)
+    context.with_resource(one_at_a_time(settings))
     if files:
         histories = load_histories(files, load_candles, timezone)
         warnings.append(_FILES)

@@ -24,7 +24,7 @@ from tests.support.paper_daemon import PaperDaemon, after_quiet
 from tests.support.programs import postgresql
 from tests.support.providers import OpenAI
 from tests.support.walks import MONDAY, walk
-from tribunal.daemon.audition.account import stored_states, updated_record
+from tribunal.daemon.audition.account import one_at_a_time, stored_states, updated_record
 from tribunal.daemon.operations.auditions import AuditionFolder, follow_auditions
 from tribunal.daemon.operations.operate import operate
 from tribunal.daemon.settings.root import Settings
@@ -147,6 +147,25 @@ def test_a_changed_analyst_cannot_answer_the_same_days_again():
     assert (second["proven"], second["verdict"]) == (False, "undecided")
     assert second["record"]["e_value"] == first["record"]["e_value"] < 1
     assert (first["evidence"]["bar"], second["evidence"]["bar"]) == (100, 200)
+
+
+@pytest.mark.slow
+def test_a_later_since_warns_that_the_earlier_days_stay_on_the_record():
+    files = plugin("follow")
+    audition(*files)
+
+    said = refusal("audition", *files, "--set", "analysts.mine.since=2024-02-01")
+
+    assert "mine's record holds days before its `since`" in said
+
+
+def test_a_second_audition_is_refused_while_one_is_under_way(server):
+    files = model(server)
+    with one_at_a_time(Settings(state_dir=Path("state"))):
+        result = tribunal("audition", *files, "--yes")
+
+    assert (result.exit_code, server.requests, sources()) == (1, [], [])
+    assert "Another audition is under way" in result.stderr
 
 
 def test_a_try_counts_before_anything_is_asked_and_nothing_is_paid_twice(server):
