@@ -50,13 +50,19 @@ def _columnar(file: BinaryIO, kind: TableKind, *, parquet: bool) -> Cells:
     from pyarrow import ArrowException, dataset
 
     try:
-        reader = dataset.ParquetFileFormat() if parquet else dataset.IpcFileFormat()
+        reader = (
+            dataset.ParquetFileFormat(page_checksum_verification=True)
+            if parquet
+            else dataset.IpcFileFormat()
+        )
         source = reader.make_fragment(file)
         names = source.physical_schema.names
         check_shape(source.count_rows(), len(names))
         layout = kind.by_name(names)
         table = source.to_table(columns=[names[column] for column in layout.positions])
         table.validate(full=True)
+        for field in table.schema:  # A zone that is not UTF-8 raises here. Polars would panic.
+            getattr(field.type, "tz", None)
         frame = pl.DataFrame(table.rename_columns(list(map(str, layout.positions))))
     except (ArrowException, UnicodeDecodeError) as error:
         raise _damaged(error) from None

@@ -36,6 +36,8 @@ class Cells(NamedTuple):
 
     frame: pl.DataFrame
     layout: Layout
+    semicolons: bool = False
+    """Whether semicolons part the cells, as they do where 1.500 is fifteen hundred."""
 
 
 class TableKind(NamedTuple):

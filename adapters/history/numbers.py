@@ -7,24 +7,24 @@ from tribunal.adapters.history.source import Unreadable, quoted
 BLANK = r"(?i)^(|null|nan|none)$"
 
 _CURRENCY = r"^[$€£¥]\s*|\s*[$€£¥]$"
+_GROUPED = r"^(\d{1,3}|[1-9]\d{0,2}\.\d{3})$"
 _SPELLINGS = {"K": "e3", "M": "e6", "B": "e9", "%": "e-2", ",": "."}
 
 
-def parse_numbers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def parse_numbers(frame: pl.DataFrame, names: list[str], semicolons: bool) -> pl.DataFrame:
     """Converts the columns to floats. A file has one decimal mark, which any cell may reveal."""
     for name in names:
         if not frame[name].dtype.is_numeric() and frame[name].dtype not in (pl.String, pl.Null):
             raise Unreadable(f"the {name} column holds {frame[name].dtype}, not numbers.")
     texts = [name for name in names if frame[name].dtype == pl.String]
     if texts:
-        frame = frame.with_columns(_from_text(frame.select(texts), frame["row"]))
+        frame = frame.with_columns(_from_text(frame.select(texts), frame["row"], semicolons))
     return frame.with_columns(pl.col(names).cast(pl.Float64).fill_nan(None))
 
 
 def not_a_number(name: str, cell: object, row: int) -> Unreadable:
-    return Unreadable(
-        f"the {name} is {quoted(cell)}, not a number. Correct or delete the row.", row
-    )
+    found = "empty or NaN" if cell is None else quoted(cell)
+    return Unreadable(f"the {name} is {found}, not a number. Correct or delete the row.", row)
 
 
 def as_float(text: pl.Expr, decimal: str) -> pl.Expr:
@@ -37,10 +37,11 @@ def as_float(text: pl.Expr, decimal: str) -> pl.Expr:
     return pl.when(fits).then(bare.cast(pl.Float64, strict=False))
 
 
-def _from_text(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+def _from_text(cells: pl.DataFrame, rows: pl.Series, semicolons: bool) -> pl.DataFrame:
     plain = cells.cast(pl.Float64, strict=False)
-    if _nulls(plain) == _nulls(cells):  # No cell has a comma, so the mark is the point.
-        return plain
+    grouped = semicolons and all(column.str.contains(_GROUPED).all() for column in cells)
+    if _nulls(plain) == _nulls(cells) and not grouped:
+        return plain  # No cell has a comma, so the mark is the point.
     trimmed = pl.all().str.strip_chars()
     cells = cells.select(pl.when(~trimmed.str.contains(BLANK)).then(trimmed))
     by_point, by_comma = (
@@ -57,7 +58,7 @@ def _from_text(cells: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
             raise Unreadable(
                 f"the {name} {quoted(cells[name][at])} is ambiguous: it could be "
                 f"{by_point[name][at]:g} or {by_comma[name][at]:g}. "
-                "Save numbers with a decimal point and no thousands separator.",
+                "Save it with commas between cells, decimal points and no thousands separator.",
                 rows[at],
             )
     return best

@@ -6,6 +6,7 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import SEEK_END, BytesIO
+from lzma import LZMAError
 from pathlib import Path
 from typing import IO, BinaryIO
 from zipfile import BadZipFile, ZipFile
@@ -19,7 +20,7 @@ MAX_COLUMNS = 1000
 MAX_SHRINKAGE = 100
 """Real candles pack to about a fifth. This refuses an archive bomb before it fills memory."""
 
-ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error)
+ARCHIVE_ERRORS = (OSError, EOFError, ValueError, RuntimeError, BadZipFile, zlib.error, LZMAError)
 
 _HEAD_BYTES = 1 << 18
 

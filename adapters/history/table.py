@@ -33,7 +33,7 @@ def read_rows(file: BinaryIO, kind: TableKind, timezone: str) -> pl.DataFrame:
 
     An optional column that is absent or wholly empty is left out.
     """
-    frame, layout = read_cells(file, kind)
+    frame, layout, semicolons = read_cells(file, kind)
     frame = frame.with_columns(**{name: str(column) for name, column in layout.values.items()})
     texts = [name for name in layout.values if name in kind.texts]
     frame = frame.with_columns(pl.col(texts).cast(pl.String).str.strip_chars().replace("", None))
@@ -41,7 +41,7 @@ def read_rows(file: BinaryIO, kind: TableKind, timezone: str) -> pl.DataFrame:
     if frame.is_empty():
         raise Unreadable("there are no rows of data in it.")
     times = parse_times(_time_cells(frame, layout.times), frame["row"], timezone)
-    frame = parse_numbers(frame, [name for name in layout.values if name not in texts])
+    frame = parse_numbers(frame, [name for name in layout.values if name not in texts], semicolons)
     filled = (n for n in layout.values if n in kind.required or frame[n].null_count() < len(frame))
     return frame.select("row", times.alias("time"), *filled)
 

@@ -51,7 +51,7 @@ def read_delimited(file: BinaryIO, kind: TableKind, first_row: int = 1) -> Cells
         for row in frame.filter(pl.col(str(column)).str.strip_chars() != "")["row"].head(1):
             cure = f"Put quotes around any cell that holds {separator!r}."
             raise Unreadable(f"it has more cells than the header. {cure}", row)
-    return Cells(frame, layout)
+    return Cells(frame, layout, semicolons=separator == ";")
 
 
 def header_row(rows: Sequence[Sequence[str]], kind: TableKind) -> int | None:

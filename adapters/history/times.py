@@ -110,6 +110,8 @@ def _from_text(text: pl.Series, rows: pl.Series, timezone: str) -> pl.Series:
             "scientific notation. Export the file again, and do not save it from there.",
             rows[0],
         )
+    if not first.isascii():  # Web pages and spreadsheets put no-break spaces in dates.
+        text = text.str.replace_all(r"\s", " ")
     if first.isdecimal():
         return _from_numbers(text.cast(pl.Float64, strict=False), rows, timezone)
     number = pl.coalesce(as_float(pl.first(), mark) for mark in ".,")

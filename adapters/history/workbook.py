@@ -12,7 +12,8 @@ from tribunal.adapters.history.text_table import HEAD_ROWS, header_row
 
 MAX_CELLS = 20_000_000
 
-_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_COLUMN = re.compile(rb' r="([A-Za-z]{1,9})')
+_ROW = re.compile(rb' r="[A-Za-z]*(\d{1,12})')
 _ERROR = re.compile(rb'<c r="(\w+)"[^<>]* t="e"')
 
 
@@ -50,16 +51,20 @@ def _check_sheets(data: bytes, kind: TableKind) -> None:
     archive = ZipFile(BytesIO(data))
     for name in archive.namelist():
         sheet = archive.read(name) if name.startswith("xl/worksheets/") else b""
-        if extent := _EXTENT.search(sheet):
-            columns = sum(26**place * (letter - 64) for place, letter in enumerate(extent[1][::-1]))
-            if columns * int(extent[2]) > MAX_CELLS:
-                corner = (extent[1] + extent[2]).decode()
-                raise Unreadable(
-                    f"a sheet reaches {corner}, over the limit of {MAX_CELLS:,} cells. "
-                    "Delete the rows and columns that it does not need."
-                )
+        # The extent that a sheet declares may be wrong, so the cells' own places are read.
+        column = max(set(_COLUMN.findall(sheet)), key=_column_number, default=b"A")
+        row = max(map(int, _ROW.findall(sheet)), default=0)
+        if _column_number(column) * row > MAX_CELLS:
+            raise Unreadable(
+                f"a sheet reaches {column.decode()}{row}, over the limit of {MAX_CELLS:,} cells. "
+                "Delete the rows and columns that it does not need."
+            )
         if kind.texts and (error := _ERROR.search(sheet)):  # Empty would mean the default.
             raise Unreadable(f"cell {error[1].decode()} shows an error. Correct or clear it.")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum(26**place * (letter - 64) for place, letter in enumerate(letters.upper()[::-1]))
 
 
 def _sheet_with_table(sheets: dict[str, pl.DataFrame], kind: TableKind) -> str:

@@ -13,6 +13,8 @@ from tribunal.domain.market.candles import Times
 from tribunal.domain.time import Millis
 
 TABLE_SUFFIXES = (".parquet", ".csv")
+CHECKSUMS = {"write_page_checksum": True}
+"""With these, a changed byte in our Parquet files cannot pass as another price."""
 
 _FORMULA = r"(\s*[-=+@]|[\t\r])"
 
@@ -58,7 +60,7 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
     check_table_name(path)
     with replacing(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".parquet":
-            frame.write_parquet(file)
+            frame.write_parquet(file, use_pyarrow=True, pyarrow_options={**CHECKSUMS})
         else:
             guarded = frame.with_columns(inert(pl.col(pl.String)))
             guarded.write_csv(file, datetime_format="%Y-%m-%dT%H:%M:%SZ", float_scientific=False)

@@ -123,6 +123,7 @@ SAME = {
     "day first": table("{:%d/%m/%Y %H:%M}".format),
     "month first": table("{0.month}/{0.day}/{0:%y %I:%M %p}".format),
     "month names": table('"{:%b %d, %Y %H:%M}"'.format),
+    "no-break spaces": table('"{:%b\xa0%d,\xa0%Y %I:%M\u202f%p}"'.format),
     "bare midnight": CLEAN.replace(" 00:00:00", ""),
     "an offset": table(lambda m: m.astimezone(timezone(timedelta(hours=5.5))).isoformat()),
     "many offsets": table(
@@ -165,8 +166,8 @@ def test_every_form_gives_the_same_candles(read, form):
 REFUSED = {
     "row 3: the high is 'n/a', not a number": CLEAN.replace("1020.0", "n/a"),
     "row 3: the high is 'inf'": CLEAN.replace("1020.0", "inf"),
-    "row 3: the high is an empty cell": CLEAN.replace("1020.0", ""),
-    "row 5: the close is an empty cell": CLEAN[: CLEAN.rindex(",1200")],
+    "row 3: the high is empty or NaN": CLEAN.replace("1020.0", ""),
+    "row 5: the close is empty or NaN": CLEAN[: CLEAN.rindex(",1200")],
     r"row 3: the high is '\\x1b\[2J'": CLEAN.replace("1020.0", "\x1b[2J"),
     "row 5: impossible candle: the high is below the open": "\n\n"
     + CLEAN.replace("1020.0", "1002"),
@@ -178,6 +179,7 @@ REFUSED = {
     "row 2: the timestamp '1.70510E.12' has lost": table(lambda m: f"{m.timestamp() * 1e3:.5E}"),
     "row 2: the date '01/02/2024' is ambiguous": table("01/02/2024 {:%H:%M}".format),
     "row 2: the open '1,500' is ambiguous": table(number=lambda _: "1,500", mark=";"),
+    "row 2: the open '1.500' is ambiguous": table(number=lambda _: "1.500", mark=";"),
     "row 6: 'Total' is not a time": CLEAN + "Total,1,1,1,1,1",
     "row 4: '2024-02-30 00:00:00' is not a time": CLEAN.replace("01-13 00", "02-30 00"),
     "row 1: '[0-9]{19}' is not a time": typed(
@@ -228,6 +230,40 @@ def test_a_corrupt_length_gets_a_message_and_does_not_end_the_process(read, capf
 
     assert any("damaged" in refusal for refusal in refusals)
     assert capfd.readouterr().err == ""
+
+
+def test_a_far_cell_is_refused_though_the_sheet_does_not_declare_it(read):
+    book = zipfile.ZipFile(BytesIO(workbook(SHEET)))
+    parts = {name: book.read(name).replace(b'r="F5"', b'r="ZZ999999"') for name in book.namelist()}
+
+    with pytest.raises(BadInput, match="reaches ZZ999999"):
+        read(zipped(**parts))
+
+
+def test_a_damaged_lzma_archive_gets_a_message(read):
+    archive = BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_LZMA) as file:
+        file.writestr("a", CLEAN)
+    whole = archive.getvalue()
+
+    with pytest.raises(BadInput, match=r"cannot be unpacked \(Corrupt"):
+        read(whole[:40] + b"\xff" * 20 + whole[60:])
+
+
+def test_a_damaged_time_zone_gets_a_message_and_no_panic(read, capfd):
+    with pytest.raises(BadInput, match="damaged"):
+        read(SAME["Feather in Tokyo"].replace(b"Tokyo", b"Tok\xffo"))
+
+    assert capfd.readouterr().err == ""
+
+
+def test_a_changed_price_in_our_own_parquet_file_is_noticed(tmp_path, read):
+    write_candles(read(CLEAN), path := tmp_path / "ours.parquet")
+    whole = path.read_bytes()
+    at = whole.index(np.float64(1010.25).tobytes())
+
+    with pytest.raises(BadInput, match=r"damaged.*CRC"):
+        read(whole[:at] + b"\x01" + whole[at + 1 :])
 
 
 def test_a_workbook_keeps_every_digit_of_a_small_price(read):

@@ -32,7 +32,7 @@ def times_of(cells):
 
 def numbers_of(cells):
     frame = pl.DataFrame({"x": cells}).with_row_index("row")
-    return parse_numbers(frame, ["x"])["x"].to_list()
+    return parse_numbers(frame, ["x"], semicolons=False)["x"].to_list()
 
 
 @settings(max_examples=60)

@@ -25,7 +25,7 @@ def test_funding_is_read_as_exchanges_and_spreadsheets_write_it(tmp_path, text):
     ("read", "text", "message"),
     [
         (read_settlements, "date,rate\n2024-01-01,0.3", "row 2: .* Give fractions"),
-        (read_settlements, "date,rate\n2024-01-01,0\n2024-01-02,", "row 3: .* empty cell"),
+        (read_settlements, "date,rate\n2024-01-01,0\n2024-01-02,", "row 3: .* empty or NaN"),
         (read_settlements, "1600128000000,1,2,1,1,5", "no header"),
         (read_fear_greed, "date,value\n2024-01-01,101", "row 2: .* outside 0 to 100"),
     ],
