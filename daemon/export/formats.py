@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import msgspec
 import polars as pl
 
-from tribunal.adapters.history.writing import inert, replacing
+from tribunal.adapters.history.writing import CHECKSUMS, inert, replacing
 from tribunal.domain.errors import BadInput
 
 BATCH_ROWS = 10_000
@@ -109,6 +109,8 @@ def _write_lines(frames: Iterable[pl.DataFrame], columns: Columns, path: Path) -
 
 def _write_parquet(frames: Iterable[pl.DataFrame], columns: Columns, path: Path) -> None:
     """Sets the batches aside first, since a decimal column's places depend on all its values."""
+    from pyarrow.parquet import ParquetWriter
+
     with TemporaryDirectory(dir=path.parent, prefix=path.name) as folder:
         parts = []
         for number, frame in enumerate(frames):
@@ -117,9 +119,17 @@ def _write_parquet(frames: Iterable[pl.DataFrame], columns: Columns, path: Path)
                 frame.write_parquet(file, compression="lz4")
         whole = pl.scan_parquet(parts, glob=False)
         money = _named(columns, Kind.MONEY)
-        whole = whole.with_columns(pl.col(name).cast(_decimal_for(whole, name)) for name in money)
-        with path.open("wb") as file:
-            whole.sink_parquet(file, row_group_size=5 * BATCH_ROWS)
+        exact = [pl.col(name).cast(_decimal_for(whole, name)) for name in money]
+        tables = (
+            pl.read_parquet(part, glob=False).with_columns(exact).to_arrow() for part in parts
+        )
+        schema = next(tables).schema  # The first batch has the columns, and no rows.
+        with (
+            path.open("wb") as file,
+            ParquetWriter(file, schema, compression="zstd", **CHECKSUMS) as writer,
+        ):
+            for table in tables:
+                writer.write_table(table)
 
 
 def _decimal_for(rows: pl.LazyFrame, name: str) -> pl.Decimal:

@@ -1,7 +1,7 @@
 """Lays out an account's verdicts as the rows of a verdict file, which `replay` reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
 from operator import attrgetter
@@ -29,18 +29,25 @@ _UNSCORED = (Action.CLOSE, Action.TIGHTEN)
 _CLAIMS = msgspec.json.Decoder(tuple[Claim, ...])
 
 
-def verdict_rows(store: Queries, selection: Selection) -> Iterator[Row]:
+def verdict_rows(
+    store: Queries, selection: Selection, leave_out: Callable[[Row], object]
+) -> Iterator[Row]:
     """Yields one verdict for each analyst, symbol and candle, as a verdict file allows.
 
     Of several it takes the last, unless that would put a close or a tighten over a scored call.
+    The others go to `leave_out`.
     """
     waiting: dict[tuple[Millis, str, str], Row] = {}
     for close, decisions in groupby(given_verdicts(store, selection), attrgetter("candle_close")):
         for row in map(_row, decisions):
             key = row["time"], row["symbol"], row["analyst"]
-            earlier = waiting.get(key, row)
+            if (earlier := waiting.setdefault(key, row)) is row:
+                continue
             if earlier["action"] in _UNSCORED or row["action"] not in _UNSCORED:
                 waiting[key] = row
+                leave_out(earlier)
+            else:
+                leave_out(row)
         yield from (waiting.pop(key) for key in sorted(waiting) if key[0] <= close)
     yield from (waiting[key] for key in sorted(waiting))
 

@@ -1,6 +1,11 @@
 """`export`, which writes trades, fills or verdicts to a file, with the daemon up or down."""
 
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -49,10 +54,12 @@ def export(
     from tribunal.daemon.settings.load import load_settings
     from tribunal.daemon.state import read_store
 
+    left_out: list[formats.Row] = []
+    verdict_rows = partial(verdicts.verdict_rows, leave_out=left_out.append)
     read, columns, noun = {
         Exported.TRADES: (books.trade_rows, books.TRADE_COLUMNS, "closed trade"),
         Exported.FILLS: (books.fill_rows, books.FILL_COLUMNS, "row"),
-        Exported.VERDICTS: (verdicts.verdict_rows, verdicts.VERDICT_COLUMNS, "verdict"),
+        Exported.VERDICTS: (verdict_rows, verdicts.VERDICT_COLUMNS, "verdict"),
     }[what]
     formats.check_name(file)
     check_outputs([file], [])
@@ -61,7 +68,7 @@ def export(
     if since is not None and until is not None and since >= until:
         raise BadInput("Nothing lies between --from and --to. Give a later --to.")
     settings, mode = load_settings(config, overrides), mode_of(live)
-    with read_store(settings, mode) as store:
+    with _unwinding_on_sigterm(), read_store(settings, mode) as store:
         selection = Selection(since, until, symbol and in_full(symbol, store), analyst)
         rows = read(store, selection)
         first = list(islice(rows, 1))
@@ -71,3 +78,19 @@ def export(
             )
         written = formats.write_rows(chain(first, rows), columns, file)
     typer.echo(f"Wrote {count(written, noun)} of the {settings.account(mode)} account to {file}.")
+    if left_out:
+        typer.echo(
+            f"Left out {count(len(left_out), 'verdict')}, as a verdict file holds one for each "
+            "analyst, symbol and candle.",
+            err=True,
+        )
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Lets the unfinished file be removed, which the default, sudden end would leave behind."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

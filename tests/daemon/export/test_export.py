@@ -1,5 +1,6 @@
 import csv
 import json
+import signal
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -240,6 +241,16 @@ def test_a_reversal_is_exported_as_its_entry(closing):
     stored(said(closing, close, analyst=OUTSIDER), said("m", analyst=OUTSIDER))
 
     assert [row["action"] for row in exported("verdicts", "csv")] == ["enter"]
+    assert "Left out 1 verdict" in tribunal("export", "verdicts", "again.csv").stderr
+
+
+def test_an_export_that_is_terminated_leaves_nothing(monkeypatch):
+    stored(*(said(f"d{n}", candle_close=NOON + n * HOUR) for n in range(6)))
+    monkeypatch.setattr(formats, "_named", lambda *_: signal.raise_signal(signal.SIGTERM))
+
+    result = tribunal("export", "verdicts", "out.parquet")
+
+    assert (result.exit_code, [path.name for path in Path().iterdir()]) == (143, ["state"])
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
