@@ -14,14 +14,14 @@ LEAST_JUMP = 5.0
 CERTAIN_JUMP = 100.0
 
 
-def is_break(low: float, high: float, missing: int, opening: float, highest: float) -> bool:
+def is_break(low: float, high: float, missing: int, opening: float, closing: float) -> bool:
     """Return whether a candle breaks from the one before, which traded from `low` to `high`.
 
     It does if it opens `LEAST_JUMP` times beyond that range. Across `missing` candles a wild
     market gets far by itself, so the bar rises as a random walk would, up to `CERTAIN_JUMP`.
-    It also does if it rises `CERTAIN_JUMP`-fold, which markets do only after listing or a wick.
+    It also does if it closes `CERTAIN_JUMP` times above that range. A wick that far is real.
     """
-    if highest >= CERTAIN_JUMP * high:
+    if closing >= CERTAIN_JUMP * high:
         return True
     if opening < LEAST_JUMP * high and low < LEAST_JUMP * opening:
         return False

@@ -79,7 +79,7 @@ def describe_breaks(candles: Candles) -> str:
 def _describe(candles: Candles, row: int) -> str:
     before, after = candles.close.item(row - 1), candles.open.item(row)
     if before / LEAST_JUMP < after < before * LEAST_JUMP:
-        after = candles.high.item(row)
+        after = candles.close.item(row)
     return f"a jump from {plain(before)} to {plain(after)} at {iso(candles.time.item(row))}"
 
 
@@ -108,7 +108,7 @@ class LastPrices(Struct, frozen=True, gc=False):
         """Return whether a candle breaks from this range. One that opened earlier made no jump."""
         time = candles.time.item(row)
         opening = candles.open.item(row) if time >= self.until else self.low
-        return is_break(self.low, self.high, self._missing(time), opening, candles.high.item(row))
+        return is_break(self.low, self.high, self._missing(time), opening, candles.close.item(row))
 
     def unbroken(self, candles: Candles) -> Candles:
         """Return the candles that carry on from this range, up to any break."""

@@ -18,12 +18,18 @@ register_jitable(is_break)
 
 @register_jitable
 def _broken(
-    times: Times, opens: Floats, highs: Floats, lows: Floats, length: Millis, row: int
+    times: Times,
+    opens: Floats,
+    highs: Floats,
+    lows: Floats,
+    closes: Floats,
+    length: Millis,
+    row: int,
 ) -> bool:
     if not row:
         return False
     missing = (times[row] - times[row - 1]) // length - 1
-    return is_break(lows[row - 1], highs[row - 1], missing, opens[row], highs[row])
+    return is_break(lows[row - 1], highs[row - 1], missing, opens[row], closes[row])
 
 
 @njit(cache=True)
@@ -32,13 +38,14 @@ def has_break(
     opens: Floats,
     highs: Floats,
     lows: Floats,
+    closes: Floats,
     length: Millis,
     start: Millis,
     end: Millis,
 ) -> bool:
     """Return whether there is a break in a candle that opens from `start` until `end`."""
     for row in range(np.searchsorted(times, start), np.searchsorted(times, end)):
-        if _broken(times, opens, highs, lows, length, row):
+        if _broken(times, opens, highs, lows, closes, length, row):
             return True
     return False
 
@@ -69,7 +76,7 @@ def moves_of(
         slot = (times[row] - earliest) // length
         if slot >= 2 * count:
             break
-        if _broken(times, opens, highs, lows, length, row):
+        if _broken(times, opens, highs, lows, closes, length, row):
             continue
         while oldest < slot - count:
             total, seen, oldest = total - ranges[oldest], seen - (ranges[oldest] > 0), oldest + 1

@@ -28,11 +28,10 @@ def score_of(forecast: Forecast, candles: Candles, now: Millis) -> Score | None:
     entry, stop, target = forecast.entry, forecast.stop, forecast.target
     length, bars = (
         duration(candles.timeframe),
-        (candles.time, candles.open, candles.high, candles.low),
+        (candles.time, candles.open, candles.high, candles.low, candles.close),
     )
     ending, time, price = follow(
         *bars,
-        candles.close,
         length,
         forecast.started_at,
         forecast.expires_at,

@@ -6,7 +6,7 @@ from math import isnan
 import pytest
 from msgspec.structs import replace
 
-from tests.support.paper_daemon import BTC, LONG, QUIET, START, PaperDaemon
+from tests.support.paper_daemon import BTC, LONG, QUIET, START, PaperDaemon, after_quiet
 from tribunal.adapters.paper.matching import PaperMarket
 from tribunal.daemon.engine.core import Engine, EngineState
 from tribunal.daemon.engine.events import PriceUpdate
@@ -66,6 +66,14 @@ async def test_a_replay_books_the_whole_loss_of_a_crash_through_the_stop():
     [trade], [forecast] = result.trades, result.traded_forecasts
     assert (trade.exit_reason, round(trade.exit_price)) == ("stop", 30)
     assert forecast.score.result_r == pytest.approx(-14, abs=0.1)
+
+
+async def test_a_squeeze_that_falls_back_stops_a_short_and_counts_against_it():
+    result = await replay(after_quiet(QUIET, (100, 20_000, 99, 110)), SHORT)
+
+    [trade], [forecast] = result.trades, result.traded_forecasts
+    assert (trade.exit_reason, round(trade.exit_price)) == ("stop", 105)
+    assert forecast.score.result_r == pytest.approx(-1)
 
 
 async def test_a_verdict_on_the_last_candle_before_a_swap_is_refused():

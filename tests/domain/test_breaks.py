@@ -33,7 +33,7 @@ def test_a_swap_is_a_break_where_each_candle_opens_at_the_last_close():
     candles = candles_of(quiet(0, 0.5), (1, 0.5, 505, 0.5, 500), quiet(2, 500))
 
     assert break_rows(candles) == [1]
-    assert "from 0.5 to 505 at 2024-10-04T01:00" in describe_breaks(candles)
+    assert "from 0.5 to 500 at 2024-10-04T01:00" in describe_breaks(candles)
 
 
 COLLAPSE = [
@@ -54,6 +54,7 @@ COLLAPSE = [
         pytest.param([quiet(0, 4), (1, 4, 4, 0.001, 3), quiet(2, 3)], id="a wick to nothing"),
         pytest.param([quiet(0, 4), (1, 4, 4, 0.001, 0.001), quiet(2, 3)], id="closing on a wick"),
         pytest.param([quiet(0, 4), (1, 4, 4, 0.001, 0.001)], id="a fall inside a candle"),
+        pytest.param([quiet(0, 4), (1, 4, 900, 4, 5), quiet(2, 5)], id="a wick to the sky"),
         pytest.param([quiet(0, 4), quiet(9, 1)], id="a gap of three quarters"),
         pytest.param([quiet(0, 1), quiet(20_000, 9)], id="years missing"),
         pytest.param([(0, 0.01, 5, 0.01, 3), quiet(1, 3)], id="a listing"),
