@@ -51,7 +51,8 @@ _CLAIM = strict_object(
     relation=_TEXT | {"enum": list(get_args(Relation))},
     value=_NUMBER,
 )
-_MOST_CLAIMS = 6
+_CLAIMS_ASKED, _MOST_CLAIMS = 2, 6
+"""A small model writes as many claims as its grammar allows, and one false claim refuses it."""
 
 _OPENING = re.compile(r'\{\s*"')
 _MOST_OBJECTS = 2000
@@ -71,7 +72,7 @@ def schema_for(labels: list[str]) -> Schema:
     """Return the reply's form. Left free, a small model invents labels and never stops writing."""
     row = strict_object(
         coin=_TEXT | {"enum": labels},
-        claims={"type": "array", "items": _CLAIM, "minItems": 1, "maxItems": _MOST_CLAIMS},
+        claims={"type": "array", "items": _CLAIM, "minItems": 1, "maxItems": _CLAIMS_ASKED},
         side=_TEXT | {"enum": ["long", "short"]},
         probability=_NUMBER,
         action=_TEXT | {"enum": ["enter", "hold"]},
