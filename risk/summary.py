@@ -113,7 +113,7 @@ def summarise_results(
 
 def edge_sentence(record_summary: RecordSummary) -> str:
     """Say whether the record shows an edge. This is about forecasts, not profit."""
-    if not record_summary.scored:
+    if not (record_summary.scored or record_summary.evidence):  # An audition adds only entries.
         return "There is no evidence of an edge yet: no forecast has been scored."
     record = f"{record_summary.evidence:,.0f} calls to enter have been scored"
     if record_summary.proven:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from tribunal.adapters.clock import wall_clock
 from tribunal.adapters.store.engines import InUse
@@ -13,10 +14,14 @@ from tribunal.daemon.settings.root import Settings
 from tribunal.daemon.startup.restore import open_state
 from tribunal.daemon.state import keeping_owner, read_store
 from tribunal.domain.errors import StorageFailed, TribunalError, Unavailable
-from tribunal.domain.trading.account import Mode
+from tribunal.domain.records import Document
+from tribunal.domain.status import OVERVIEW, Overview, Spend
+from tribunal.domain.time import Millis
+from tribunal.domain.trading.account import Account, Mode
 from tribunal.risk.record.history import one_for_each_name
 from tribunal.risk.record.state import TRUST, TrustState
 from tribunal.risk.record.track import TrackRecord
+from tribunal.risk.standing import ranked
 
 _LOOKS = 40
 
@@ -47,7 +52,10 @@ async def updated_record(settings: Settings) -> TrackRecord:
                 assert state.store
                 saved, now = state.engine_state, wall_clock()
                 record = TrackRecord(settings.risk, saved.trust, saved.pending)
-                state.store.commit([r for one in auditions for r in record.take_audition(one, now)])
+                if taken := [r for one in auditions for r in record.take_audition(one, now)]:
+                    last = state.store.document(OVERVIEW, Overview)
+                    overview = _overview_with(record, last, saved.account, settings, now)
+                    state.store.commit([*taken, Document(OVERVIEW, overview)])
                 return record
         except InUse:
             record = TrackRecord(settings.risk, stored_states(settings, "paper"))
@@ -58,6 +66,19 @@ async def updated_record(settings: Settings) -> TrackRecord:
         "The running paper daemon has not taken up the audition. It must be of this version and "
         "have the same state_dir: see `tribunal logs`, or stop it and try again."
     )
+
+
+def _overview_with(
+    record: TrackRecord, last: Overview | None, account: Account, settings: Settings, now: Millis
+) -> Overview:
+    """Return what commands show until a daemon runs. Only that can say what each may trade."""
+    standings = tuple(ranked(record.standings()))
+    best, exchange = standings[0].analyst, settings.exchange.id
+    if last is None:
+        return Overview(
+            "paper", False, exchange, (), now, account, (), best, standings, Spend(), now
+        )
+    return replace(last, analyst=best, standings=standings, sizes={}, probation="")
 
 
 def count_tries(settings: Settings) -> int:

@@ -110,8 +110,13 @@ class Plan(Struct, frozen=True, dict=True):
         return self.horizon * (_SCREENED_HORIZONS if screens(self.settings) else 1)
 
     def stride_end(self, moment: Moment) -> Millis:
-        into = (moment.time - origin(self.trial.style.timeframe)) % self.stride
-        return moment.time - into + self.stride
+        return self._end_of(self.stride, moment)
+
+    def period_end(self, moment: Moment) -> Millis:
+        return self._end_of(self.horizon, moment)
+
+    def _end_of(self, length: Millis, moment: Moment) -> Millis:
+        return moment.time - (moment.time - origin(self.trial.style.timeframe)) % length + length
 
     def detectable(self, tries: int) -> Detectable | None:
         return smallest_edge(len(self.trial.histories), self.every, self.horizon, self.days, tries)

@@ -24,7 +24,7 @@ Progress: TypeAlias = Callable[[int, int, RecordSummary], None]
 
 
 class Outcome(NamedTuple):
-    """How one audition went. `path` has its own record at the start, and at each look.
+    """How one audition went. `path` has its own record at the start, and after each period.
 
     `billed` is what all its answers cost, and `paid` the part that was not cached.
     """
@@ -87,7 +87,7 @@ async def _run(
     opening = open_backtest_analyst(settings, tool_market(trial), Memory(), True, plan.limit)
     async with opening as handle:
         asker = Asker(analyst.label, settings, handle.analyst.source, trial, (1, plan.at_once))
-        for until, group in groupby(plan.moments, plan.stride_end):
+        for _, group in groupby(plan.moments, plan.stride_end):
             moments = list(group)
             try:
                 if plan.token_limit and handle.spend().tokens >= plan.token_limit:
@@ -96,14 +96,15 @@ async def _run(
             except BudgetSpent:
                 out_of_budget = True
                 break
-            calls = [trial.outcome(m, v) for m, v in zip(moments, verdicts, strict=True) if v]
-            scored = (call.forecast for call in calls if call and call.forecast)
-            record.add((replace(forecast, analyst=analyst) for forecast in scored), until)
+            calls = {m: trial.outcome(m, v) for m, v in zip(moments, verdicts, strict=True) if v}
+            for until, period in groupby(moments, plan.period_end):
+                scored = (call.forecast for call in map(calls.get, period) if call)
+                record.add((replace(one, analyst=analyst) for one in scored if one), until)
+                path.append((until, record.summary()))
             # Evidence is saved before it is shown, so that a bad start cannot be thrown away.
             folder.write(replace(audition, results=tuple(record.results.values())))
-            summary, asked = record.summary(), asked + len(moments)
+            summary, asked = path[-1][1], asked + len(moments)
             failed += len(moments) - len(calls)
-            path.append((until, summary))
             if is_settled(summary):
                 break
         paid = handle.spend().cost

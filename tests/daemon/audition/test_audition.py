@@ -117,11 +117,25 @@ def test_a_planted_edge_is_proven_early_and_earns_a_quarter_size():
     page = Path("out.html").read_text()
     assert standing["sentence"] in page
     assert "By picking" in page
+    assert f"reached on {standing['proven_at'][:10]}" in page
     assert not re.search(r'<script|(src|href)="(?!data:|#)', page)
     settings, (summary,) = Settings(state_dir=Path("state")), record().standings()
     gate = Gate(settings.risk, settings.exits, settings.costs, "quarter")
     assert (summary.proven, summary.confirmed) == (True, False)
     assert gate.size_share(record().trust(summary.analyst)) == UNPROVEN_SIZE
+
+
+async def test_the_leaderboard_shows_each_audition_with_no_daemon_running():
+    settings, names = Settings(state_dir=Path("state")), []
+    for id, name in (("1", "first"), ("2", "second")):
+        AuditionFolder(settings).write(
+            replace(one_day(id), analyst=AnalystId("m", "1", "1h", name))
+        )
+        await updated_record(settings)
+        names.append({(one["name"], one["days"]) for one in printed("analysts")["standings"]})
+
+    assert names == [{("first", 1)}, {("first", 1), ("second", 1)}]
+    assert "7 calls to enter have been scored" in printed("report")["edge"]
 
 
 @pytest.mark.parametrize(("source", "days"), [("files", 0), ("bybit", 0), ("binanceusdm", 1)])
