@@ -20,7 +20,7 @@ from tribunal.domain.records import Notice, Record
 from tribunal.domain.trading.trade import Trade
 from tribunal.risk.rules.argument import unsound
 
-_TEXTS = ("id", "symbol", "side", "opened_at", "closed_at", "exit_reason")
+_TEXTS = ("id", "symbol", "side", "opened_at", "closed_at", "exit_reason", "analyst")
 _NUMBERS = ("quantity", "entry_price", "exit_price", "stop", "target", "invalidation")
 _RESULTS = ("fees", "funding", "net_pnl", "net_r")
 

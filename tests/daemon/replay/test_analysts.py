@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from tests.support.history import BELIEVE, printed, refusal, saved
@@ -35,8 +36,9 @@ def replay(*options):
 
 
 def test_a_files_analysts_compete_and_keep_their_names_when_saved():
-    summary = printed(*replay("--save-verdicts", "saved.jsonl"))
+    summary = printed(*replay("--save-verdicts", "saved.jsonl", "--trades", "trades.csv"))
 
+    assert pl.read_csv("trades.csv")["analyst"].to_list() == ["b"]
     assert (summary["trades"], summary["refusals"]) == (1, {"outranked": 1})
     lines = map(json.loads, Path("saved.jsonl").read_text().splitlines())
     assert {line["analyst"]: line.get("probability") for line in lines} == {"a": None, "b": 0.7}
