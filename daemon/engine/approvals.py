@@ -55,7 +55,7 @@ class Approvals:
     def named(self, prefix: str) -> Decision | None:
         """The waiting decision whose id starts with `prefix`, if there is exactly one."""
         found = [decision for key, (decision, _) in self.waiting.items() if key.startswith(prefix)]
-        return found[0] if len(found) == 1 else None
+        return found[0] if prefix and len(found) == 1 else None
 
     def take(self, decision_id: str, out: StepResult) -> Proposal:
         _, proposal = self.waiting.pop(decision_id)

@@ -39,3 +39,12 @@ async def test_one_entry_waits_on_a_symbol(daemon):
     (second,) = daemon.trader.overview().waiting
     assert second.id != first.id
     assert daemon.books.refusals == {"approval": 1}
+
+
+async def test_an_answer_that_names_no_entry_does_nothing(daemon):
+    entry = await a_waiting_entry(daemon)
+
+    answers = [await send(daemon, verb) for verb in ("approve", "decline")]
+
+    assert [answer.accepted for answer in answers] == [False, False]
+    assert daemon.trader.overview().waiting == (entry,)
