@@ -88,11 +88,8 @@ class SignalHandler:
         elif verdict is None:
             outcome = Outcome.REFUSED if event.withheld else Outcome.ERROR
             self._reject(event, outcome, event.withheld, event.error, out)
-        elif event.outside and book and self.manages(symbol, event.analyst, verdict):
-            # It rests on no candle of ours, so one that closed meanwhile does not make it stale.
-            close = last_close(event.now, event.analyst.timeframe)
-            proposal = replace(self._proposal(event, verdict, book), candle_close=close)
-            self._decide(proposal, self._run_gate(proposal), False, out)
+        elif event.outside and verdict.action in _MANAGING:
+            self._manage(event, verdict, out)
         elif self._is_duplicate(symbol, event.analyst, event.candle_close):
             self._reject(event, Outcome.REFUSED, "repeated", REPEATED, out)
         elif book is not None:
@@ -170,6 +167,18 @@ class SignalHandler:
             floor=event.floor,
             history=event.history,
         )
+
+    def _manage(self, event: SignalReceived, verdict: Verdict, out: StepResult) -> None:
+        """A close or tighten from outside is never scored, nor is it the candle's verdict."""
+        if not self.manages(event.instrument.symbol, event.analyst, verdict):
+            self._reject(event, Outcome.HELD, "", "not obeyed: its position had closed", out)
+        elif event.book is None:
+            self._reject(event, Outcome.HELD, "", f"not obeyed: {_NO_QUOTE}", out)
+        else:
+            # It rests on no candle of ours, so one that closed meanwhile does not make it stale.
+            close = last_close(event.now, event.analyst.timeframe)
+            proposal = replace(self._proposal(event, verdict, event.book), candle_close=close)
+            self._decide(proposal, self._run_gate(proposal), False, out)
 
     def _evaluate(self, proposal: Proposal, contested: bool, out: StepResult) -> None:
         gate_result = self._run_gate(proposal)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -11,8 +12,12 @@ from tribunal.daemon.runtime.dispatcher import Dispatcher, Work
 from tribunal.domain.analysis.signal import Signal, SignalRefused
 from tribunal.domain.analysis.verdict import Action
 from tribunal.domain.ports import Analyst
-from tribunal.domain.time import last_close
+from tribunal.domain.time import SECOND, Millis, last_close
+from tribunal.domain.trading.trade import Trade
 from tribunal.strategies.recorded import GivenSignal
+
+MANAGE_EVERY = 30 * SECOND
+"""Each signal costs a snapshot, from a rate limit that all the analysts share."""
 
 
 class OutsideSignals:
@@ -31,6 +36,7 @@ class OutsideSignals:
         self._dispatcher, self._cycle, self._supervise = dispatcher, cycle, supervise
         self._analysts = {analyst.id.name: analyst for analyst in analysts if analyst.outside}
         self._under_way: dict[tuple[str, str, Action], asyncio.Task[None]] = {}
+        self._managed: dict[tuple[str, Action], Millis] = {}
         self._stopping = False
 
     def submit(self, name: str, signal: Signal) -> str:
@@ -47,7 +53,7 @@ class OutsideSignals:
         if signal.verdict.action in (Action.CLOSE, Action.TIGHTEN):
             if trade is None:
                 raise SignalRefused("position", "This analyst has no position on that symbol.")
-            return self._start(analyst, signal)
+            return self._manage(analyst, trade, signal)
         ids = []
         if (
             trade
@@ -55,7 +61,8 @@ class OutsideSignals:
             and signal.verdict.side is not trade.side
         ):
             closing = replace(signal.verdict, action=Action.CLOSE)
-            ids.append(self._start(analyst, Signal(symbol, closing)))
+            with suppress(SignalRefused):  # A close has just been sent. The call still counts.
+                ids.append(self._manage(analyst, trade, Signal(symbol, closing)))
         close = last_close(self._dispatcher.clock(), analyst.id.timeframe)
         followed = symbol in engine.config.symbols
         if followed and not engine.signal_handler.has_verdict(symbol, analyst.id, close):
@@ -65,6 +72,16 @@ class OutsideSignals:
         if followed:
             raise SignalRefused("repeated", f"{REPEATED.capitalize()}.")
         raise SignalRefused("symbol", "The daemon does not follow that symbol.")
+
+    def _manage(self, analyst: Analyst, trade: Trade, signal: Signal) -> str:
+        now, action = self._dispatcher.clock(), signal.verdict.action
+        self._managed = {k: at for k, at in self._managed.items() if 0 <= now - at < MANAGE_EVERY}
+        if (trade.id, action) in self._managed:
+            wait = MANAGE_EVERY // SECOND
+            raise SignalRefused("flood", f"A position takes one {action} in {wait} seconds.")
+        decision_id = self._start(analyst, signal)
+        self._managed[trade.id, action] = now
+        return decision_id
 
     def _start(self, analyst: Analyst, signal: Signal) -> str:
         symbol = signal.symbol

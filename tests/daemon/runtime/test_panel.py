@@ -15,6 +15,7 @@ from tribunal.domain.analysis.signal import Analysis, Signal, SignalRefused, com
 from tribunal.domain.analysis.verdict import Action, AnalystId
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.ports import Analyst
+from tribunal.domain.records import Command
 from tribunal.domain.time import HOUR, SECOND
 from tribunal.risk.gate import Gate
 from tribunal.strategies.recorded import GivenSignal
@@ -192,6 +193,32 @@ async def test_an_outside_analyst_speaks_once_a_candle_but_may_always_leave(pane
 
         assert (await send(daemon, ending)).outcome == "managed"
         assert (held(daemon), len(daemon.store.pending_forecasts())) == ([], 1)
+
+
+async def test_a_close_that_a_stop_overtakes_is_no_forecast_and_no_verdict(panel):
+    async with panel(OUTSIDE) as daemon:
+        await send(daemon, LONG)
+        daemon.market.now = START + HOUR
+        closing = daemon.trader.submit_signal("tv", Signal(BTC, CLOSE))
+        await daemon.trader.submit_command(Command("close", "cli", BTC))
+        await daemon.trader.outside.wait()
+
+        assert daemon.store.forecast(closing) is None
+        assert daemon.store.decision(closing).detail == "not obeyed: its position had closed"
+        assert daemon.store.forecast((await send(daemon, HOLD)).id)
+
+
+async def test_tightening_cannot_use_up_the_rate_limit_nor_bar_a_close(panel):
+    tighten = replace(CLOSE, action=Action.TIGHTEN, new_stop=1.0)
+    async with panel(OUTSIDE) as daemon:
+        await send(daemon, LONG)
+        for hours in range(2):
+            daemon.market.now = START + hours * HOUR
+            await send(daemon, tighten)
+            with pytest.raises(SignalRefused, match="one tighten in 30 seconds"):
+                await send(daemon, tighten)
+
+        assert (await send(daemon, CLOSE)).outcome == "managed"
 
 
 async def test_a_symbol_that_joins_is_traded_and_one_that_leaves_stays_managed(panel):
