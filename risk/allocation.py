@@ -11,6 +11,7 @@ from tribunal.domain.analysis.decision import Check, ExpectedValue
 from tribunal.domain.market.instrument import Side
 from tribunal.risk.entry.expected_value import cost_of
 from tribunal.risk.entry.proposal import Proposal
+from tribunal.risk.settings import RiskSettings
 
 
 class Call(Struct, frozen=True, gc=False):
@@ -70,6 +71,14 @@ def opposed(call: Call, calls: Collection[Call]) -> Check | None:
 def rank(call: Call, calls: Iterable[Call]) -> tuple[bool, float, str, str]:
     """A key that sorts the best entry first. Ties go by name."""
     return call.lent, -net_value(call, calls), call.symbol, call.analyst
+
+
+def sure_slots(risk: RiskSettings, positions: int, day_entries: int) -> int:
+    """How many more entries fit at full size, whatever their sides, in every limit they share."""
+    shared_risk = min(risk.max_side_risk, risk.max_open_risk)
+    fit = min(shared_risk / risk.max_loss_at_stop, risk.leverage / risk.max_notional)
+    slots = min(risk.max_positions, int(fit)) - positions
+    return min(slots, risk.max_trades_per_day - day_entries) if risk.breakers else slots
 
 
 def answers_matter(called: Set[str], unanswered: Set[str], free_slots: int) -> bool:

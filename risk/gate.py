@@ -10,7 +10,7 @@ from msgspec import Struct
 from tribunal.domain.analysis.decision import Check, ExpectedValue
 from tribunal.domain.analysis.forecast import Forecast
 from tribunal.domain.analysis.verdict import Action
-from tribunal.domain.money import exact
+from tribunal.domain.money import exact, to_step
 from tribunal.domain.time import Millis, duration
 from tribunal.domain.trading.account import Account
 from tribunal.domain.trading.trade import Plan, Trade
@@ -135,6 +135,8 @@ class Gate:
                 return None
             sizing, caps, tightest = self._size(context, buying_power)
         quantity = order_quantity(tightest.room * share, proposal.instrument)
+        if proposal.shown is not None:
+            quantity = min(quantity, to_step(proposal.shown, proposal.instrument.lot))
         coins, sized_by = float(quantity), tightest.rule
         if trusted < 1:
             doubt = "unconfirmed since a change" if context.trust.proven else "unproven"

@@ -44,7 +44,7 @@ class Approvals:
         symbol, deadline = decision.symbol, decision.decided_at + self._approval_timeout
         older = [entry.id for entry in self.terms.values() if entry.symbol == symbol]
         replaced = [self.refuse(id, "a later entry took its place", out) for id in older]
-        self.waiting[decision.id] = (decision, proposal)
+        self.waiting[decision.id] = (decision, replace(proposal, shown=plan.quantity))
         self.terms[decision.id] = WaitingEntry(
             decision.id, symbol, decision.analyst.label, plan, decision.ev.probability, deadline
         )

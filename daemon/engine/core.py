@@ -116,7 +116,7 @@ class Engine:
             self.managers,
             Approvals(config.approval_timeout, engine_state.awaiting),
             self._adoption,
-            config.risk.max_positions,
+            config.risk,
         )
         self._command_handler = CommandHandler(
             self.account, self._halts, self.managers, self.signal_handler, self._adoption

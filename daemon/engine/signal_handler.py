@@ -20,15 +20,17 @@ from tribunal.domain.money import ZERO, exact
 from tribunal.domain.time import Millis, last_close
 from tribunal.domain.trading.account import Account
 from tribunal.domain.trading.trade import Plan, Trade
-from tribunal.risk.allocation import answers_matter, call_of
+from tribunal.risk.allocation import answers_matter, call_of, sure_slots
 from tribunal.risk.entry.bracket import with_bounded_claim
 from tribunal.risk.exits import obey
 from tribunal.risk.gate import Gate, GateResult, Proposal
 from tribunal.risk.record.track import TrackRecord
+from tribunal.risk.settings import RiskSettings
 
 REPEATED = "this analyst has already given its verdict on this candle"
 
 _MANAGING = (Action.TIGHTEN, Action.CLOSE)
+_OUTRANKED = "{} was expected to make more"
 _NO_QUOTE = "there was no quote after the verdict"
 
 
@@ -45,7 +47,7 @@ class SignalHandler:
         managers: Mapping[str, PositionManager],
         approvals: Approvals,
         adoption: Adoption,
-        max_positions: int,
+        risk: RiskSettings,
     ) -> None:
         self._gate = gate
         self._track_record = record
@@ -54,7 +56,7 @@ class SignalHandler:
         self._halts = halts
         self._managers = managers
         self._adoption = adoption
-        self._max_positions = max_positions
+        self._risk = risk
         self.approvals = approvals
         self.calls = EntryCalls()
         self.reservations = Reservations()
@@ -73,7 +75,8 @@ class SignalHandler:
     def answers_matter(self, called: Set[str], unanswered: Set[str]) -> bool:
         """Whether entries on these symbols should wait for answers that are due on those."""
         flat = {symbol for symbol in unanswered if self._managers[symbol].trade is None}
-        return answers_matter(called, flat, self._max_positions - len(self.positions()))
+        slots = sure_slots(self._risk, len(self.positions()), self._account.day_entries)
+        return answers_matter(called, flat, slots)
 
     def on_signal(self, event: SignalReceived, out: StepResult) -> None:
         symbol, book = event.instrument.symbol, event.book
@@ -119,7 +122,7 @@ class SignalHandler:
         for proposal in sorted(quoted, key=self.calls.rank):
             symbol, approved = proposal.instrument.symbol, not self.approvals.required
             if symbol in winners:
-                detail = f"{winners[symbol]} was expected to make more"
+                detail = _OUTRANKED.format(winners[symbol])
                 self.record(_refusal(proposal, event.now, "outranked", detail), out)
                 continue
             decision = self._decide(proposal, self._run_gate(proposal), approved, out)
@@ -223,6 +226,8 @@ class SignalHandler:
             checks = (*self._entry_blocks(manager, proposal, gate_result, out), *checks)
             if opposed:
                 checks = (*checks, opposed)
+            if gate_result.plan and not approved:
+                checks = (*checks, *self._outranked_by_waiting(proposal))
             if refusal := next((check for check in checks if not check.allowed), None):
                 outcome, rule, detail = Outcome.REFUSED, refusal.rule, refusal.note
             else:
@@ -250,6 +255,15 @@ class SignalHandler:
             for replaced in self.approvals.hold(decision, proposal, plan, out):
                 self.record(replaced, out)
         return decision
+
+    def _outranked_by_waiting(self, proposal: Proposal) -> list[Check]:
+        """A late entry takes the place of one that awaits approval only if it is better."""
+        return [
+            Check("outranked", False, 1, 0, _OUTRANKED.format(other.analyst.label))
+            for _, other in self.approvals.waiting.values()
+            if other.instrument.symbol == proposal.instrument.symbol
+            and self.calls.rank(other) < self.calls.rank(proposal)
+        ]
 
     def _adjust_position(
         self,

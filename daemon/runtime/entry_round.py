@@ -15,18 +15,22 @@ LONGEST_WAIT = MINUTE
 
 
 class _Question(NamedTuple):
-    """An analyst has been asked about a symbol, and has yet to answer."""
+    """An analyst has been asked about a symbol, and has yet to answer.
+
+    `speakers` are all whose entries can come of it: itself, its fallbacks and its followers.
+    """
 
     symbol: str
     analyst: AnalystId
+    speakers: frozenset[AnalystId]
     asked_at: Millis
 
 
 class EntryRound:
     """Tracks the answers that are still due, and calls `end` once none of them matters.
 
-    Nobody waits for an analyst that cannot trade. One that missed the end of a round is not
-    waited for again until it has answered in time.
+    Nobody waits for an answer that cannot lead to a trade. An analyst that missed the end of a
+    round is waited for only by its own entries, until it has answered in time.
     """
 
     def __init__(self, dispatcher: Dispatcher, end: Callable[[], Awaitable[None]]) -> None:
@@ -39,8 +43,10 @@ class EntryRound:
         self._answer_came = asyncio.Event()
         self._ending = asyncio.Lock()
 
-    def expect(self, decision_id: str, symbol: str, analyst: AnalystId) -> None:
-        self._questions[decision_id] = _Question(symbol, analyst, self._clock())
+    def expect(
+        self, decision_id: str, symbol: str, analyst: AnalystId, speakers: frozenset[AnalystId]
+    ) -> None:
+        self._questions[decision_id] = _Question(symbol, analyst, speakers, self._clock())
 
     def answered(self, decision_id: str) -> None:
         """Stop expecting this answer, whether it came or never will."""
@@ -49,14 +55,16 @@ class EntryRound:
                 self._slow.discard(question.analyst)
             self._answer_came.set()
 
-    def unanswered(self) -> set[str]:
-        """The symbols on which an answer that is worth waiting for is still due."""
-        analysts = {question.analyst for question in self._questions.values()} - self._slow
+    def unanswered(self, caller: AnalystId) -> set[str]:
+        """The symbols on which an answer is still due that this analyst's entry should wait for."""
+        slow = self._slow - {caller}
+        due = [question for question in self._questions.values() if question.analyst not in slow]
+        analysts = {speaker for question in due for speaker in question.speakers}
         trusts, gate = map(self._engine.record.trust, analysts), self._engine.config.gate
         trusted = {trust.analyst for trust in trusts if trust.weight and gate.size_share(trust)}
-        return {each.symbol for each in self._questions.values() if each.analyst in trusted}
+        return {question.symbol for question in due if question.speakers & trusted}
 
-    async def finish(self, decision_id: str) -> None:
+    async def finish(self, decision_id: str, caller: AnalystId) -> None:
         """Return once this entry, if it waits, has been decided."""
         handler = self._engine.signal_handler
         if decision_id not in handler.calls.waiting:
@@ -66,7 +74,7 @@ class EntryRound:
                 return
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._limit / SECOND) as waiting:
-                    while handler.answers_matter(handler.calls.symbols, self.unanswered()):
+                    while handler.answers_matter(handler.calls.symbols, self.unanswered(caller)):
                         self._answer_came.clear()
                         await self._answer_came.wait()
             if waiting.expired():

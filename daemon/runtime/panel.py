@@ -1,8 +1,9 @@
 """Puts one snapshot to all the analysts side by side, so that none holds up another."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
@@ -13,6 +14,7 @@ from tribunal.daemon.runtime.signals import Consultation, SignalIntake
 from tribunal.domain.analysis.decision import Check, Decision, Outcome
 from tribunal.domain.analysis.evidence import Evidence
 from tribunal.domain.analysis.signal import Analysis
+from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.ports import Analyst
 from tribunal.domain.time import Millis
@@ -68,7 +70,7 @@ class Panel:
 
     def turn(self, decision_id: str, symbol: str, close: Millis, analyst: Analyst) -> Turn:
         """Start one turn, whose answer the round then expects."""
-        self._round.expect(decision_id, symbol, analyst.id)
+        self._round.expect(decision_id, symbol, analyst.id, frozenset(self._speakers(analyst)))
         return Turn(decision_id, symbol, close, analyst)
 
     async def consult(self, turns: list[Turn], snapshot: Snapshot, evidence: Evidence) -> None:
@@ -99,6 +101,12 @@ class Panel:
             about = (turn.id, turn.symbol, turn.analyst.id, turn.close)
             decision = Decision(*about, now, outcome, rule, why, checks=checks)
             self._dispatcher.dispatch(CycleFailed(now, decision))
+
+    def _speakers(self, analyst: Analyst) -> Iterator[AnalystId]:
+        yield from (analyst.id, *analyst.fallbacks)
+        for follower in self._analysts:
+            if follower.when == analyst.id.label:
+                yield from self._speakers(follower)
 
     async def _take(
         self, turn: Turn, turns: list[Turn], snapshot: Snapshot, evidence: Evidence
@@ -131,8 +139,10 @@ class Panel:
     async def _deliver(self, consultation: Consultation, analysis: Analysis) -> None:
         book = await self._intake.quote(analysis)
         self._round.answered(consultation.id)
-        await self._intake.deliver(consultation, analysis, book, self._round.unanswered)
-        await self._round.finish(consultation.id)
+        caller = consultation.analyst.id
+        unanswered = partial(self._round.unanswered, caller)
+        await self._intake.deliver(consultation, analysis, book, unanswered)
+        await self._round.finish(consultation.id, caller)
 
 
 def failed_with(fault: Exception) -> str:

@@ -1,5 +1,7 @@
 """What the gate is asked to judge."""
 
+from decimal import Decimal
+
 from msgspec import Struct
 
 from tribunal.domain.analysis.style import Style
@@ -17,6 +19,7 @@ class Proposal(Struct, frozen=True, gc=False):
     `floor` is the least reward-to-risk that the analyst was told, if it was told any.
     `history` counts the market's closed candles, where that is known.
     `net_share` is the share of its size that is left once calls for the other side are netted.
+    `shown` is the quantity that the owner was asked to approve, and so the most to enter.
     """
 
     id: str
@@ -33,3 +36,4 @@ class Proposal(Struct, frozen=True, gc=False):
     floor: float | None = None
     history: int | None = None
     net_share: float = 1.0
+    shown: Decimal | None = None

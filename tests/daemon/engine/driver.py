@@ -45,9 +45,9 @@ class Driver:
         self.engine = Engine(config, state or EngineState(Account(CAPITAL)), SeededIds(seed))
         self.now = NOON + 2 * SECOND
 
-    def signal(self, id="a" * 12, verdict=LONG):
+    def signal(self, id="a" * 12, verdict=LONG, analyst=ANALYST):
         features, signal = MarketFeatures(100, 2.0, Regime.NORMAL), Signal(SYMBOL, verdict)
-        stamps = (self.now, id, ANALYST, PERPETUAL, NOON, features)
+        stamps = (self.now, id, analyst, PERPETUAL, NOON, features)
         return self.engine.step(SignalReceived(*stamps, signal, self._quote(100)))
 
     def timer(self, after=SECOND):

@@ -3,9 +3,10 @@
 from copy import deepcopy
 
 import pytest
+from msgspec.structs import replace
 
-from tests.daemon.engine.driver import CAPITAL, Driver, cancelled, decision_of, placed
-from tests.support.records import SYMBOL
+from tests.daemon.engine.driver import CAPITAL, LONG, Driver, cancelled, decision_of, placed
+from tests.support.records import ANALYST, SYMBOL
 from tribunal.daemon.engine.core import EngineState
 from tribunal.daemon.engine.events import EntriesBlocked
 from tribunal.daemon.journal.encoding import decode_engine, encode_engine
@@ -165,6 +166,27 @@ def test_an_entry_waits_for_approval_and_is_judged_again_on_the_fresh_quote():
     assert decision_of(drifted.command("approve", "aaa", price=110)).outcome is Outcome.REFUSED
     assert decision_of(lapsed.timer(MINUTE)).rule == "approval"
     assert not lapsed.command("approve", "aaa").requests
+
+
+@pytest.mark.parametrize("claims", [(0.8, 0.5), (0.5, 0.8)])
+def test_the_best_entry_on_a_candle_awaits_approval_whichever_came_first(claims):
+    driver = reconciled(approval_timeout=MINUTE)
+
+    for name, claim in zip("ab", claims, strict=True):
+        driver.signal(name * 12, replace(LONG, probability=claim), replace(ANALYST, name=name))
+
+    [waiting] = driver.engine.signal_handler.approvals.terms.values()
+    assert waiting.analyst == "ab"[claims.index(0.8)]
+
+
+def test_an_approved_entry_is_never_larger_than_the_one_that_was_shown():
+    driver = reconciled(approval_timeout=MINUTE)
+    driver.signal()
+    [shown] = driver.engine.signal_handler.approvals.terms.values()
+
+    [entry] = placed(driver.command("approve", "aaa", price=98.5))  # Nearer its stop.
+
+    assert entry.quantity == shown.plan.quantity
 
 
 def test_after_a_restart_an_order_in_flight_is_looked_up_and_its_fill_protected(driver):

@@ -13,6 +13,7 @@ from tribunal.daemon.runtime.shared_calls import SharedCalls
 from tribunal.daemon.startup import assembly
 from tribunal.domain.analysis.signal import Analysis, Signal, SignalRefused, complete_verdict
 from tribunal.domain.analysis.verdict import Action, AnalystId
+from tribunal.domain.market.book import Book
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.ports import Analyst
 from tribunal.domain.records import Command
@@ -27,15 +28,15 @@ OUTSIDE = Analyst(AnalystId("signals", "outside", "1h", "tv"), GivenSignal(), ou
 
 
 class Speaker:
-    """Says `verdict`, or its entry for the symbol, after `delay` seconds."""
+    """Says `verdict` after `delay` seconds. Either may be given for each symbol."""
 
     def __init__(self, verdict, delay=0):
         self.verdict, self.delay, self.asked = verdict, delay, []
 
     async def analyse(self, request):
         self.asked.append(request)
-        await asyncio.sleep(self.delay)
         symbol = request.snapshot.instrument.symbol
+        await asyncio.sleep(self.delay[symbol] if isinstance(self.delay, dict) else self.delay)
         verdict = self.verdict[symbol] if isinstance(self.verdict, dict) else self.verdict
         return Analysis(verdict and Signal(symbol, verdict))
 
@@ -110,6 +111,59 @@ async def test_the_last_slot_goes_to_the_best_symbol(panel):
 
         assert held(daemon) == [("a", ETH)]
         assert daemon.store.decisions(1, symbol=BTC)[0].rule == "positions"
+
+
+@pytest.mark.parametrize(
+    "room_for_one",
+    [{"max_side_risk": 0.005}, {"max_open_risk": 0.005}, {"max_trades_per_day": 1}],
+)
+async def test_the_best_symbol_comes_first_under_any_limit_that_entries_share(panel, room_for_one):
+    analysts = (
+        named("quick", Speaker({BTC: WEAK, ETH: None})),
+        named("late", Speaker({BTC: None, ETH: STRONG}, {BTC: 0, ETH: 0.05})),
+    )
+    async with panel(*analysts, symbols=(BTC, ETH), **room_for_one) as daemon:
+        await asyncio.gather(*map(daemon.trader.cycle, (BTC, ETH)))
+
+        entered = [n["symbol"] for n in daemon.notices("order.sent") if n["purpose"] == "entry"]
+        assert entered[0] == ETH
+
+
+async def test_an_entry_waits_for_one_that_may_not_trade_if_its_follower_may(panel, monkeypatch):
+    monkeypatch.setattr(Gate, "size_share", lambda _, trust: float(trust.analyst.label != "cue"))
+    cue, follower = named("cue", Speaker(LONG, 0.05)), named("strong", Speaker(STRONG), when="cue")
+    async with panel(named("weak", Speaker(WEAK)), cue, follower) as daemon:
+        await daemon.cycle()
+
+        assert held(daemon) == [("strong", BTC)]
+
+
+async def test_an_analyst_that_is_too_slow_for_others_still_waits_for_its_own_answers(
+    panel, monkeypatch
+):
+    monkeypatch.setattr(entry_round, "LONGEST_WAIT", 100)
+    slow = Speaker({BTC: WEAK, ETH: STRONG}, {BTC: 0, ETH: 999})
+    async with panel(named("slow", slow), symbols=(BTC, ETH), max_positions=1) as daemon:
+        await daemon.submit_command("pause")
+        missing = asyncio.create_task(daemon.trader.cycle(ETH))
+        await daemon.cycle()
+        daemon.market.now = START + HOUR
+        missing.cancel()
+        await asyncio.wait([missing])
+        await daemon.submit_command("resume")
+
+        async def quote(symbol):
+            return Book.around(daemon.market.now, 100, 0.0002)
+
+        slow.delay = {BTC: 0.01, ETH: 0.04}
+        cycles = asyncio.gather(*map(daemon.trader.cycle, (BTC, ETH)))
+        while len(slow.asked) < 4:
+            await asyncio.sleep(0)
+        daemon.market.now += SECOND  # Its answers take longer than anyone waits.
+        monkeypatch.setattr(daemon.market, "book", quote)
+        await cycles
+
+        assert held(daemon) == [("slow", ETH)]
 
 
 async def test_one_that_hangs_raises_or_has_no_opinion_holds_up_no_entry(panel, monkeypatch):
