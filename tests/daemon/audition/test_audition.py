@@ -331,19 +331,25 @@ def test_a_refused_audition_asks_nothing_and_counts_nothing(server, since, words
     assert not list(Path("state").glob("auditions/*"))
 
 
-def prompts(server, files):
+def prompts(server, *words):
     server.requests.clear()
     shutil.rmtree("state", ignore_errors=True)
-    audition(*files)
+    audition(*words)
     return {("\n".join(texts(request)), *images(request)) for request in server.requests}
 
 
 @pytest.mark.parametrize(
-    "more", ["debate.chart = false", pytest.param("", marks=pytest.mark.slow, id="charts")]
+    ("setting", "calls_a_moment"),
+    [
+        ("chart=false", 2),
+        pytest.param("protocol=screen", 1, marks=pytest.mark.slow),
+        pytest.param("chart=true", 2, marks=pytest.mark.slow),
+    ],
 )
-def test_a_prompt_shows_no_later_candle_date_coin_or_price_level(server, more):
-    files = model(server, more=more)
-    before = prompts(server, files)
+def test_a_prompt_shows_no_later_candle_date_coin_or_price_level(server, setting, calls_a_moment):
+    files, options = model(server, more=""), ("--set", f"analysts.gpt.debate.{setting}")
+    server.script = ["I decline."] * 10 if "screen" in setting else []
+    before = prompts(server, *files, *options)
     for seed, file in enumerate(files):
         old, new = walk(24 * 12, seed, price=73_000), walk(24 * 12, seed + 9, price=60_000)
         columns = ("time", "open", "high", "low", "close", "volume")
@@ -351,7 +357,8 @@ def test_a_prompt_shows_no_later_candle_date_coin_or_price_level(server, more):
         mixed = (np.where(kept, getattr(old, name), getattr(new, name)) for name in columns)
         saved(Candles("1h", *mixed), file)
 
-    assert len(before & prompts(server, files)) == 6  # Two coins, at three moments up to the cut.
+    unchanged = before & prompts(server, *files, *options)
+    assert len(unchanged) == 3 * calls_a_moment  # Three moments lie up to the cut.
     for text, *_ in before:
         assert not re.search(r"BTC|DOGE|(?i:bitcoin)|\b2024\b(?!\.)|\bJan|\b01-\d\d", text)
         assert not re.search(r"(?<![\d.])[678]\d,?\d{3}\b", text)
