@@ -19,11 +19,12 @@ from tribunal.daemon.dashboard.json_routes import json_routes
 from tribunal.daemon.dashboard.live import Changes
 from tribunal.daemon.dashboard.settings import DashboardSettings
 from tribunal.daemon.dashboard.templating import render_page
+from tribunal.daemon.operations.confirmation import OUTDATED, target_of
 from tribunal.daemon.operations.health import health
 from tribunal.daemon.operations.metrics import CONTENT_TYPE, SignalCounts, render_metrics
 from tribunal.domain.commands import with_options
 from tribunal.domain.errors import StorageFailed, TribunalError
-from tribunal.domain.records import Command
+from tribunal.domain.records import Command, CommandResult
 from tribunal.domain.status import Overview
 
 MAX_BODY_BYTES = 4096
@@ -147,9 +148,16 @@ class Routes:
                 "The verbs are pause, resume, close, flatten, approve and decline."
             ) from None
         # A phone that loses its signal must not interrupt a flatten.
-        command_result = await asyncio.shield(self._api.submit_command(command))
+        command_result = await asyncio.shield(self._carry_out(command, fields.get("target")))
         message = with_options(command_result.message, self._api.overview().options)
         return _json(msgspec.structs.replace(command_result, message=message))
+
+    async def _carry_out(self, command: Command, shown: str | None) -> CommandResult:
+        """A page says what it showed. A script need not."""
+        overview, why = self._api.overview(), OUTDATED.get(command.verb)
+        if why and shown not in (None, target_of(command.verb, command.subject, overview)):
+            return CommandResult(command, overview.time, False, f"{why} Nothing was done.")
+        return await self._api.submit_command(command)
 
     async def _in_thread(self, work: Callable[[], Result]) -> Result:
         """Run blocking work in a thread, one job at a time, so that pages never slow trading."""

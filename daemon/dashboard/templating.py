@@ -6,6 +6,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tribunal.daemon.logs.redaction import redact
+from tribunal.daemon.operations.confirmation import target_of
 from tribunal.daemon.operations.parts import describe_part
 from tribunal.daemon.reports import glance, incidents, standings, status, why, wording
 from tribunal.daemon.reports.rules import rule_words
@@ -76,5 +77,6 @@ _TEMPLATES.globals |= {
     "wording": wording,
     "edge_sentence": edge_sentence,
     "rule_words": rule_words,
+    "target_of": target_of,
     "DAY": DAY,
 }

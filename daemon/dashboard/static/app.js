@@ -144,13 +144,14 @@ function ask(question, verb) {
 }
 
 async function instruct(button) {
-  const { verb, subject = "", question } = button.dataset;
+  const { verb, subject = "", target, question } = button.dataset;
   const label = button.textContent.trim();
   const needsAsking = question || !localStorage.token;
   if (needsAsking && !(await ask(question ?? `${label}?`, label))) return;
   toast(`${label}…`, "accent");
   try {
-    const response = await post("/instruct", localStorage.token, JSON.stringify({ verb, subject }));
+    const command = JSON.stringify({ verb, subject, target });
+    const response = await post("/instruct", localStorage.token, command);
     if (response.status === 401 || response.status === 403) localStorage.removeItem("token");
     if (!response.ok) return toast(await response.text(), "bad");
     const receipt = await response.json();

@@ -24,7 +24,7 @@ from tribunal.domain.analysis.decision import Fact, ModelCall, Outcome, Transcri
 from tribunal.domain.analysis.verdict import Claim, FilledFact
 from tribunal.domain.records import Command
 from tribunal.domain.status import HealthIssue, WaitingEntry
-from tribunal.domain.trading.account import Account
+from tribunal.domain.trading.account import Account, Halt
 from tribunal.strategies.charts.canvas import Canvas
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -113,6 +113,26 @@ async def test_controls_ask_for_the_token_once_and_confirm_what_moves_money(tab,
     assert site.api.commands == [
         Command(verb, "dashboard", subject) for verb, subject in subjects.items()
     ]
+
+
+async def test_a_yes_does_nothing_to_a_position_or_a_halt_that_came_after_its_question(tab, store):
+    async with visiting(tab, store, token=TOKEN) as site:
+        site.api.change(positions=(an_open_trade(),), account=Account(Decimal(1), paused=True))
+        await tab.goto(f"{site.url}#token={TOKEN}")
+        await expect(tab.locator("html")).to_have_attribute("data-signed-in", "")
+
+        await tab.click("[data-verb=close]")
+        site.api.change(positions=(an_open_trade("d2"),))
+        await tab.click("dialog [value=yes]")
+        await expect(tab.locator("#toast")).to_contain_text("That position has closed already")
+
+        await tab.click("[data-verb=resume]")
+        site.api.state.account.halts["drawdown"] = Halt("drawdown", NOON, "It fell.", "Resume.")
+        await tab.click("dialog [value=yes]")
+        await expect(tab.locator("#toast")).to_contain_text("The halts have changed")
+        await tab.evaluate("localStorage.clear()")
+
+    assert site.api.commands == []
 
 
 async def test_a_remote_browser_signs_in_by_form_or_by_link(tab, store):
