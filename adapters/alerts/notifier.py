@@ -17,8 +17,11 @@ BACKLOG = 100
 RETRY_SECONDS = 30.0
 GIVE_UP_SECONDS = 6 * 3600
 LAST_TRY_SECONDS = 5.0
+_SAME_MOMENT_SECONDS = 1.0
+"""The bot and Apprise are given one alert in turn, in either order."""
 
-Chats: TypeAlias = Iterable[tuple[int, int | None]]
+Chat: TypeAlias = tuple[int, int | None]
+Chats: TypeAlias = Iterable[Chat]
 
 log = structlog.get_logger()
 
@@ -57,6 +60,7 @@ class Notifier:
     def __init__(self, urls: Sequence[SecretStr], told: Callable[[], Chats] = tuple) -> None:
         self._told = told
         self._destinations = [_Destination(number, url) for number, url in enumerate(urls, 1)]
+        self._left_out: deque[tuple[float, Alert, set[str]]] = deque(maxlen=BACKLOG)
 
     @property
     def has_delivered(self) -> bool:
@@ -74,9 +78,19 @@ class Notifier:
     def send(self, alert: Alert) -> None:
         """Never waits. A destination that is behind loses its oldest alerts."""
         told = frozenset(map(repr, self._told()))
+        self._left_out.append((time.monotonic(), alert, set(told)))
         for destination in self._destinations:
-            destination.arrivals.append(_Delivery(alert, told))
-            destination.wake.set()
+            destination.put(_Delivery(alert, told))
+
+    def take_over(self, chat: Chat, since: float) -> None:
+        """Send a chat, once, the alerts it was left out of since then, by the monotonic clock."""
+        name = repr(chat)
+        for sent_at, alert, told in self._left_out:
+            if name in told and sent_at >= since - _SAME_MOMENT_SECONDS:
+                told.remove(name)
+                for destination in self._destinations:
+                    if name in destination.chats:
+                        destination.put(_Delivery(alert, destination.chats - {name}, sent_at))
 
     def stop(self) -> None:
         """Gives what is still queued one last try."""
@@ -101,11 +115,17 @@ class _Destination(Thread):
                 f"Item {number} of alerts.urls is not an address that Apprise knows. "
                 "Write one such as tgram://BOT_TOKEN/CHAT_ID or ntfys://TOPIC."
             )
+        bots = (vars(service) for service in self.apprise if "bot_token" in vars(service))
+        self.chats = frozenset(repr(chat) for bot in bots for chat in bot.get("targets", ()))
         self._failing = False
         self.arrivals: deque[_Delivery] = deque(maxlen=BACKLOG)
         self.wake = Event()
         self.stopping = False
         self.has_delivered = False
+
+    def put(self, delivery: _Delivery) -> None:
+        self.arrivals.append(delivery)
+        self.wake.set()
 
     def run(self) -> None:
         waiting: deque[_Delivery] = deque(maxlen=BACKLOG)

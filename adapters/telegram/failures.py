@@ -35,7 +35,7 @@ class MessageRefused(TelegramFailed):
 class Outage:
     """This follows one task's failures, paces its retries, and reports those that last.
 
-    `reported` is the failure that health now shows.
+    `reported` is the failure that health now shows. `on_refusal` hears of each `AccessRefused`.
     """
 
     def __init__(self, report: Callable[[str | None], None]) -> None:
@@ -43,6 +43,7 @@ class Outage:
         self._since: float | None = None
         self._held_at = -math.inf
         self.reported: TelegramFailed | None = None
+        self.on_refusal: Callable[[], None] = lambda: None
 
     def failed(self, error: TelegramFailed) -> float:
         """Return the seconds to wait, which double as the outage goes on."""
@@ -53,6 +54,8 @@ class Outage:
         lasted = now - self._since
         if isinstance(error, AccessRefused) or lasted + error.wait >= GRACE_SECONDS:
             self.reported = error
+            if isinstance(error, AccessRefused):
+                self.on_refusal()
             self._report(str(error))
         return max(error.wait, min(max(lasted, SHORTEST_WAIT), LONGEST_WAIT))
 

@@ -39,11 +39,15 @@ class Outgoing(NamedTuple):
 
 @dataclass(eq=False)
 class Place:
-    """This is where a message goes. Once one is there, the next to that place replaces it."""
+    """This is where a message goes. Once one is there, the next to that place replaces it.
+
+    `sent_at` is when it last changed, by the monotonic clock.
+    """
 
     chat: int
     topic: int | None = None
     message_id: int | None = None
+    sent_at: float = 0.0
 
 
 class User(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """This module queues the messages for one chat, and delivers and retries them."""
 
 import asyncio
+import math
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,6 +43,11 @@ class Outbox:
         self.empty = asyncio.Event()
         self.empty.set()
 
+    @property
+    def behind_since(self) -> float:
+        """When the oldest alert that still waits was queued, by the monotonic clock."""
+        return self._alerts[0].expires - ALERT_SECONDS if self._alerts else math.inf
+
     def put(self, place: Place, message: Outgoing, *, alert: bool) -> None:
         """Never waits. A chat that is behind loses its oldest messages."""
         queue, seconds = (self._alerts, ALERT_SECONDS) if alert else (self._replies, REPLY_SECONDS)
@@ -71,7 +77,9 @@ class Outbox:
     async def _send(self, client: "Client", queued: _Queued) -> None:
         place = queued.place
         try:
+            place.sent_at = monotonic()  # It may show before Telegram answers.
             place.message_id = await client.send(place, queued.message)
+            place.sent_at = monotonic()
         except MessageRefused as refusal:
             if place.message_id:  # The message to be replaced may have been deleted.
                 place.message_id = None

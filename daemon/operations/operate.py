@@ -117,9 +117,6 @@ def _start_alerts(
         from tribunal.daemon.operations.telegram.bot import Bot
 
         bot = Bot(api, settings.telegram, store)
-        start("telegram", bot.run)
-        stack.push_async_callback(bot.flush)
-        follow(bot.alerts, bot.on_publish)
     if settings.alerts.urls:
         from tribunal.adapters.alerts.notifier import Notifier
         from tribunal.daemon.operations.alerts import Alerts
@@ -129,6 +126,12 @@ def _start_alerts(
         stack.push_async_callback(asyncio.to_thread, notifier.stop)
         alerts = Alerts(api, notifier, settings.account(mode))
         follow(alerts, alerts.on_publish)
+        if bot:
+            bot.fall_back_on(notifier.take_over)
+    if bot:  # It stops first, so that Apprise can still take over its last alerts.
+        start("telegram", bot.run)
+        stack.push_async_callback(bot.flush)
+        follow(bot.alerts, bot.on_publish)
 
 
 async def _prune_transcripts(api: DaemonApi, store: Store, days: int) -> None:

@@ -1,7 +1,7 @@
 """This module runs the Telegram bot: it answers the owner's commands, and sends the alerts."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -37,6 +37,7 @@ READ_SECONDS = 5.0
 LAST_TRY_SECONDS = 3.0
 
 _SPENT = "This button is old, or was used already. Nothing was done."
+_HASTY = "These buttons had only just appeared. Nothing was done. Press again if you mean it."
 
 log = structlog.get_logger()
 
@@ -71,6 +72,17 @@ class Bot:
             return any(isinstance(outage.reported, AccessRefused) for outage in outages)
 
         return [(chat, topic) for chat, topic in self._chats.for_alerts if not is_refused(chat)]
+
+    def fall_back_on(self, take_over: Callable[[Address, float], None]) -> None:
+        """At a refusal, call `take_over` with each such chat and its oldest unsent alert's time."""
+        outboxes = self._chats.outboxes
+
+        def hand_over() -> None:
+            for chat in set(self._chats.for_alerts).difference(self.told()):
+                take_over(chat, outboxes[chat[0]].behind_since)
+
+        for outage in (self._polling, *(outbox.outage for outbox in outboxes.values())):
+            outage.on_refusal = hand_over
 
     def on_publish(self, published: Record | Notice) -> None:
         match published:
@@ -121,6 +133,8 @@ class Bot:
         if update.message and (request := self._admission.request(update.message, bot_name)):
             return [self._answer(request)]
         if (press := update.callback_query) and self._admission.admits(press):
+            if self._controls.is_hasty(press.data):
+                return [client.answer(press.id, _HASTY)]
             if action := self._controls.take(press.data):
                 return [action(), client.answer(press.id, "")]
             return [client.answer(press.id, _SPENT)]

@@ -4,10 +4,12 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from time import monotonic
 from typing import NamedTuple, TypeAlias
 
 from tribunal.adapters.telegram.messages import Button, Place
 from tribunal.daemon.api import DaemonApi
+from tribunal.daemon.operations.confirmation import OUTDATED, target_of
 from tribunal.daemon.operations.telegram.chats import Chats
 from tribunal.daemon.operations.telegram.pages import pages
 from tribunal.daemon.reports.layout import Part, Row
@@ -28,6 +30,8 @@ from tribunal.domain.time import MINUTE, Millis
 CONFIRM_WITHIN = MINUTE
 CLOSING_SECONDS = 30.0
 MOST_BUTTONS = 100
+SETTLE_SECONDS = 1.0
+"""A press that comes sooner after its button was aimed at what had been there before."""
 
 Action: TypeAlias = Callable[[Place], Awaitable[None]]
 Choices: TypeAlias = Sequence[tuple[str, Action]]
@@ -52,6 +56,11 @@ class Controls:
         self._api, self._chats = api, chats
         self._offers: dict[Place, _Offer] = {}
 
+    def is_hasty(self, key: str) -> bool:
+        """Whether the button has only just appeared, as under the second tap of a double tap."""
+        places = (place for place, offer in self._offers.items() if key in offer.actions)
+        return any(monotonic() - place.sent_at < SETTLE_SECONDS for place in places)
+
     def take(self, key: str) -> Callable[[], Awaitable[None]] | None:
         """Spend a button, and return what it does."""
         for place, offer in self._offers.items():
@@ -66,10 +75,11 @@ class Controls:
         await self._submit("pause", "", place)
 
     async def resume(self, _subject: str, place: Place) -> None:
-        halts = dict(self._api.overview().account.halts)
+        halts = self._api.overview().account.halts
+        shown = target_of("resume", "", self._api.overview())
 
         async def resume(place: Place) -> None:
-            if self._api.overview().account.halts == halts:
+            if target_of("resume", "", self._api.overview()) == shown:
                 await self._submit("resume", "", place)
             else:  # It would lift a halt that the owner has not seen.
                 await self.resume("", place)
@@ -93,10 +103,10 @@ class Controls:
         trade = held[named[0]]
 
         async def close(place: Place) -> None:
-            if any(each.id == trade.id for each in self._api.overview().positions):
+            if target_of("close", trade.symbol, self._api.overview()) == trade.id:
                 await self._submit("close", trade.symbol, place)
-            else:  # Another may have opened on the same symbol.
-                await self._leave("That position has closed already.", "", place)
+            else:
+                await self._leave(OUTDATED["close"], "", place)
 
         question = Part(f"Close {trade.symbol} at market?", text=describe_position(trade, overview))
         return self._confirm(place, question, "Yes, close", close)
@@ -166,7 +176,7 @@ class Controls:
     def _confirm(
         self, place: Place, question: Part, yes: str, action: Action, entry_id: str = ""
     ) -> None:
-        # Cancel takes the place of Approve, so that a double tap enters nothing.
+        # Cancel takes the place of Approve, so that even a slow double tap enters nothing.
         cancel = partial(self._leave, "Cancelled.", entry_id)
         self._show(place, question, [("Cancel", cancel), (yes, action)], entry_id)
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tests.support.bot_api import BotApi
 from tests.support.daemon_api import FakeDaemonApi
 from tribunal.adapters.telegram import failures, polling
-from tribunal.daemon.operations.telegram import bot
+from tribunal.daemon.operations.telegram import bot, controls
 from tribunal.daemon.runtime.health import Health
 
 _certificates = cache(ssl.create_default_context)
@@ -33,6 +33,7 @@ def _short_waits(monkeypatch):
     monkeypatch.setattr(failures, "LONGEST_WAIT", 0.02)
     monkeypatch.setattr(failures, "GRACE_SECONDS", 0.02)
     monkeypatch.setattr(bot, "LAST_TRY_SECONDS", 0.05)
+    monkeypatch.setattr(controls, "SETTLE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """Who is heard, and which messages and presses count."""
 
+from time import monotonic
+
 import pytest
 from structlog.testing import capture_logs
 
 from tests.support.bot_api import GROUP, NAME, OWNER, PARTNER, STRANGER
 from tests.support.records import NOON, SYMBOL, an_open_trade
+from tribunal.daemon.operations.telegram import controls
 from tribunal.domain.records import Command
 from tribunal.domain.time import SECOND
 from tribunal.domain.trading.account import Halt
@@ -114,6 +117,20 @@ async def test_a_yes_closes_only_the_position_that_was_shown(store, api, telegra
 
     assert "closed already" in await telegram.press(question, "Yes, close")
     assert api.commands == []
+
+
+async def test_a_double_tap_confirms_nothing(store, api, telegram, monkeypatch):
+    api.change(positions=(an_open_trade(), an_open_trade("d2", "ETH/USDT:USDT")))
+    question = await telegram.ask("/close", "which")
+    await telegram.press(question, "ETH/USDT:USDT")
+    monkeypatch.setattr(controls, "SETTLE_SECONDS", 30)
+
+    assert "only just appeared" in await toast(telegram, question.buttons["Yes, close"])
+    assert api.commands == []
+
+    monkeypatch.setattr(controls, "monotonic", lambda: monotonic() + 30)
+    await telegram.press(question, "Yes, close")
+    assert api.commands == [Command("close", "telegram", "ETH/USDT:USDT")]
 
 
 async def test_a_yes_lifts_only_the_halts_that_were_shown(store, api, telegram):

@@ -160,6 +160,20 @@ async def test_apprise_takes_over_while_the_token_is_refused(operating, telegram
         assert await eventually(lambda: apprise_chats) == [OWNER]
 
 
+@pytest.mark.parametrize("refusal", [Refusal(401, "Unauthorized"), Refusal(403, "Forbidden")])
+async def test_apprise_takes_over_what_the_bot_had_not_sent_when_it_was_refused(
+    operating, api, telegram, apprise_chats, webhook, refusal
+):
+    alerts = {"urls": [f"tgram://{TOKEN}/{OWNER}/{PARTNER}", f"json://{webhook.address}"]}
+    telegram.faults["sendMessage"] = refusal
+    async with operating(telegram=telegram.settings(), alerts=alerts):
+        api.notice("position.unprotected", symbol="BTC/USDT")
+        await telegram.until(lambda: telegram.calls["sendMessage"] > 2)
+
+    # Each has that alert, and the one about the refusal, once.
+    assert (sorted(apprise_chats), len(webhook.received)) == ([OWNER] * 2 + [PARTNER] * 2, 2)
+
+
 async def test_an_apprise_address_that_would_poll_the_bot_is_refused(telegram):
     settings = Settings(telegram=telegram.settings(), alerts={"urls": [f"tgram://{TOKEN}"]})
 
