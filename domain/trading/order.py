@@ -121,7 +121,7 @@ class Fill(Struct, frozen=True):
 
     `fee_in_coin` is the part of `quantity` that a spot venue kept as that fee. A fee that was not
     charged in the quote currency also has its own `fee_currency`, and that amount as `fee_paid`.
-    `at_break` marks a paper fill at the last price before a price break.
+    `at_break` marks a paper or made-up fill at the last price before a price break.
     """
 
     id: str

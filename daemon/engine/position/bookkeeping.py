@@ -35,7 +35,8 @@ def book_close(trade: Trade, account: Account, now: Millis, out: StepResult) -> 
     # After downtime, later payments are those of whatever position came next.
     trade.payments = [payment for payment in trade.payments if payment.time <= last.time]
     if trade.instrument.spot:
-        trade.dust_price = last.price
+        # A position can become dust by falling, unsold, past its stop.
+        trade.dust_price = trade.mark if trade.mark <= trade.stop < last.price else last.price
     account.book_close(trade, last.time)
     out.notify(
         "trade.closed",

@@ -15,6 +15,7 @@ from tribunal.daemon.engine.position.protection import Protection, exit_at_cross
 from tribunal.daemon.engine.position.reconcile_timer import ReconcileTimer
 from tribunal.daemon.engine.position.reconciler import PositionReconciler
 from tribunal.daemon.engine.position.sizes import exit_quantity, tradable
+from tribunal.daemon.engine.position.swaps import book_swap
 from tribunal.daemon.engine.step_result import Cancel, Place, StateQuery, StepResult
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import HOUR, Millis
@@ -289,6 +290,7 @@ class PositionManager:
             if self._mismatch.since is None and _is_finished(trade):
                 self._note_owner(venue_state)
                 trade.funding_due = StatePart.PAYMENTS in unread
+                book_swap(trade, self._position, now)
                 self._close(trade, now, out)
 
     def _note_owner(self, venue_state: VenueState) -> None:
