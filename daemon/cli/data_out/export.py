@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from functools import partial
@@ -48,6 +48,7 @@ def export(
     from tribunal.adapters.history.times import parse_moment
     from tribunal.adapters.history.writing import check_outputs
     from tribunal.adapters.store.exports import Selection
+    from tribunal.adapters.store.queries import Queries
     from tribunal.daemon.export import books, formats, verdicts
     from tribunal.daemon.operations.current import in_full
     from tribunal.daemon.reports.wording import count
@@ -55,7 +56,9 @@ def export(
     from tribunal.daemon.state import read_store
 
     left_out: list[formats.Row] = []
-    verdict_rows = partial(verdicts.verdict_rows, leave_out=left_out.append)
+    verdict_rows: Callable[[Queries, Selection], Iterator[formats.Row]] = partial(
+        verdicts.verdict_rows, leave_out=left_out.append
+    )
     read, columns, noun = {
         Exported.TRADES: (books.trade_rows, books.TRADE_COLUMNS, "closed trade"),
         Exported.FILLS: (books.fill_rows, books.FILL_COLUMNS, "row"),

@@ -26,7 +26,7 @@ Start = Annotated[
 ]
 End = Annotated[str | None, typer.Option("--to", metavar="DATE", help="Stop before this, in UTC.")]
 Verdicts = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="JSON Lines, in place of an analyst.")
+    Path | None, typer.Option(metavar="FILE", help="Verdicts to use in place of an analyst.")
 ]
 Funding = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Funding history. One a market.")
