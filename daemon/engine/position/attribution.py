@@ -22,7 +22,9 @@ def attribute_fills(trade: Trade, position: Decimal, stop_seen_at: Millis) -> De
     if not trade.instrument.spot:
         unexplained = position - trade.side.sign * held_size(trade) - owners_coins(trade)
         if not unexplained and trade.foreign_fills:
-            _claim_exact_close(trade)
+            # Others who add our very size and take it off again have closed their own, not ours.
+            if owners_coins(trade) or trade.stop_at_venue is None:
+                _claim_exact_close(trade)
             _claim_sale_beyond_owners(trade)
         return unexplained
     if any(order.working for order in trade.orders):

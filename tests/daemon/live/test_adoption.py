@@ -277,6 +277,21 @@ async def test_a_trade_entered_by_a_second_daemon_halts_entries_and_is_left_alon
 
 
 @on_usdm
+async def test_the_exit_of_a_second_daemons_equal_trade_leaves_ours_with_its_stop(daemon, tmp_path):
+    await restart(daemon)
+    async with second(daemon, tmp_path / "other") as other:
+        daemon.clock.now += HOUR
+        await asyncio.gather(daemon.cycle(), other.cycle())
+        await asyncio.gather(daemon.poll(), other.poll())
+        assert other.trade.size == daemon.trade.size
+
+        await other.submit_command("flatten")
+        await daemon.poll()
+
+        daemon.assert_protected()
+
+
+@on_usdm
 async def test_two_daemons_on_different_symbols_both_halt_with_or_without_a_stream(
     daemon, tmp_path
 ):
