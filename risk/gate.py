@@ -17,6 +17,7 @@ from tribunal.domain.trading.trade import Plan, Trade
 from tribunal.risk.entry.bracket import Bracket, bracket_of, on_tick
 from tribunal.risk.entry.context import RuleContext
 from tribunal.risk.entry.expected_value import cost_of, expected_value_of, fee_rate
+from tribunal.risk.entry.holdings import Holdings
 from tribunal.risk.entry.proposal import Proposal
 from tribunal.risk.entry.sizing import Cap, SizingInputs, min_size, order_quantity, sizing_inputs
 from tribunal.risk.freshness import MAX_QUOTE_AGE
@@ -65,6 +66,7 @@ class Gate:
         self._earned = risk.trust == "earned"
         self._hard = exits.mode == "hard"
         self._proof_required = unproven == "refuse"
+        self._holdings = Holdings()
 
     def judge(
         self,
@@ -165,9 +167,9 @@ class Gate:
         self, context: RuleContext, buying_power: Decimal
     ) -> tuple[SizingInputs, list[Cap], Cap]:
         """Return the figures that the caps use, the caps, and the tightest of them."""
-        costs = self._costs
+        costs, holdings = self._costs, map(self._holdings.of, context.positions)
         sizing = sizing_inputs(
-            context, fee_rate(context.proposal, costs), costs.slippage, buying_power
+            context, holdings, fee_rate(context.proposal, costs), costs.slippage, buying_power
         )
         caps = [cap for rule in CAPS if (cap := rule(context, sizing))]
         return sizing, caps, min(caps, key=_room)

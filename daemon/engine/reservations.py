@@ -7,7 +7,7 @@ from tribunal.daemon.engine.step_result import StateQuery
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import Millis
 from tribunal.domain.trading.trade import Trade
-from tribunal.risk.entry.sizing import committed, entering
+from tribunal.risk.entry.holdings import committed, entering
 
 
 class Reservations:

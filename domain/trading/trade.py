@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.market.instrument import Instrument, Side
@@ -174,6 +175,16 @@ class Trade(Struct):
         """Profit in units of `risk`, less what carried dust made before this trade opened."""
         risk, earlier = self.risk, self.carried * (self.plan.entry - self.carried_price)
         return float((self.net_pnl - earlier) / risk) if risk else 0.0
+
+    def copy(self) -> "Trade":
+        """Returns the trade as it is now, sharing nothing that can change."""
+        return replace(
+            self,
+            orders=list(map(replace, self.orders)),
+            fills=self.fills.copy(),
+            payments=self.payments.copy(),
+            foreign_fills=self.foreign_fills.copy(),
+        )
 
     def tighten(self, stop: Decimal | None, resting_stop: Decimal | None) -> bool:
         """Takes each level only if it is nearer the price. Returns whether either moved."""

@@ -1,5 +1,6 @@
 """This module sizes an entry: the most that every cap allows, in whole lots."""
 
+from collections.abc import Iterable
 from decimal import ROUND_DOWN, Context, Decimal
 
 from msgspec import Struct
@@ -7,10 +8,9 @@ from msgspec import Struct
 from tribunal.domain.analysis.decision import Check
 from tribunal.domain.market.instrument import Instrument
 from tribunal.domain.money import ZERO, exact, plain, to_step
-from tribunal.domain.trading.order import OrderRole
-from tribunal.domain.trading.trade import Trade
 from tribunal.risk.entry.bracket import on_tick
 from tribunal.risk.entry.context import RuleContext
+from tribunal.risk.entry.holdings import Holding
 
 _QUANTITY_DIGITS = Context(prec=8, rounding=ROUND_DOWN)
 _MOST_SLIPPAGE_R = 0.1
@@ -57,7 +57,11 @@ class Cap(Struct, frozen=True):
 
 
 def sizing_inputs(
-    context: RuleContext, fee_rate: float, slippage: float, buying_power: Decimal
+    context: RuleContext,
+    holdings: Iterable[Holding],
+    fee_rate: float,
+    slippage: float,
+    buying_power: Decimal,
 ) -> SizingInputs:
     proposal, bracket, ev = context.proposal, context.bracket, context.ev
     side, sign = proposal.verdict.side, bracket.sign
@@ -73,14 +77,15 @@ def sizing_inputs(
     fees = fee_rate * (price + context.resting_stop)
     loss = sign * (worst - context.resting_stop) + fees + ev.slippage + ev.funding
     open_pnl, notional, open_risk, side_risk, at_stops = ZERO, 0.0, 0.0, 0.0, 0.0
-    for trade in context.positions:
-        coins, stop = float(committed(trade)), float(trade.resting_stop)
-        risk = coins * _loss_per_coin(trade, stop, fee_rate, slippage)
-        open_pnl += trade.net_pnl
-        notional += coins * float(trade.mark)
+    for held in holdings:
+        coins, entry, stop = held.coins, held.entry, held.stop
+        at_stop = held.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop
+        risk = coins * at_stop if at_stop > 0.0 else 0.0
+        open_pnl += held.net_pnl
+        notional += coins * held.mark
         at_stops += coins * stop
         open_risk += risk
-        side_risk += risk if trade.plan.side is side else 0.0
+        side_risk += risk if held.side is side else 0.0
     # Open losses reduce equity. Open gains count only once they are realised.
     equity = max(0.0, float(context.account.balance + min(open_pnl, ZERO)))
     return SizingInputs(
@@ -121,33 +126,3 @@ def min_size(context: RuleContext, inputs: SizingInputs, quantity: Decimal, tigh
     note = f"{plain(quantity)} {instrument.base}, sized by {tightest}"
     allowed = instrument.accepts(protected, price)
     return Check("min_size", allowed, float(protected * price), float(least), note)
-
-
-def entering(trade: Trade) -> bool:
-    """Return whether the entry order may still fill."""
-    return _reported(trade) is None
-
-
-def committed(trade: Trade) -> Decimal:
-    """Return the coins held, even if their fills are late. A working entry counts in full."""
-    if (reported := _reported(trade)) is None or not trade.fills:
-        return trade.plan.quantity
-    late = reported - trade.entered
-    return trade.size + late if late > ZERO else trade.size
-
-
-def _reported(trade: Trade) -> Decimal | None:
-    """Return the coins that the entry is reported to have filled, or None while it may fill."""
-    entry, filled = OrderRole.ENTRY, ZERO
-    for order in trade.orders:
-        if order.role is entry:
-            if order.working:
-                return None
-            filled += order.filled
-    return filled
-
-
-def _loss_per_coin(trade: Trade, stop: float, fee_rate: float, slippage: float) -> float:
-    entry = float(trade.entry_price or trade.plan.limit)
-    loss = trade.plan.side.sign * (entry - stop) + fee_rate * (entry + stop) + slippage * stop
-    return max(0.0, loss)
