@@ -11,6 +11,7 @@ import typer
 
 from tribunal.daemon.cli.history import past
 from tribunal.daemon.cli.history.candle_file import Timezone, load_candles
+from tribunal.daemon.cli.history.collecting import collecting_rarely
 from tribunal.daemon.cli.history.compiling import announcing_compiles
 from tribunal.daemon.cli.options import Config, Json, Live, Overrides, mode_of, print_json
 from tribunal.domain.errors import BadInput
@@ -24,6 +25,7 @@ app = typer.Typer()
 
 @app.command()
 @announcing_compiles()
+@collecting_rarely()
 def replay(  # noqa: C901 - one branch for each option
     files: Annotated[
         list[Path] | None,
