@@ -291,10 +291,11 @@ class SignalHandler:
         self, manager: PositionManager, proposal: Proposal, gate_result: GateResult, out: StepResult
     ) -> list[Check]:
         """The checks that refuse any entry on this symbol, whatever the verdict."""
+        positions = self.positions()
         if gate_result.plan:
-            self._halts.check_breakers(self.positions(), proposal.now, out)
+            self._halts.check_breakers(positions, proposal.now, out)
         checks = self._halts.refusals()
-        unsure = [other.symbol for other in self._managers.values() if not other.certain]
+        unsure = [trade.symbol for trade in positions if not self._managers[trade.symbol].certain]
         if unsure or not manager.reconciled or self._adoption.blocks_entry(manager.symbol):
             note = f"the venue has not confirmed {', '.join(unsure) or manager.symbol}"
             checks.append(Check("unreconciled", False, 1, 0, note))

@@ -47,7 +47,7 @@ from tribunal.domain.trading.trade import Trade
 from tribunal.risk.summary import Summary, summarise
 
 _PROGRESS_EVERY = 500
-_now = attrgetter("now")
+_now, _poll_at = attrgetter("now"), attrgetter("poll_at")
 _ADJUSTMENTS = (Action.TIGHTEN, Action.CLOSE)
 
 
@@ -229,7 +229,7 @@ class Replay:
 
     async def _poll_until(self, time: Millis) -> None:
         while self._next_poll <= time:
-            feed = min(self._symbol_feeds.values(), key=lambda feed: feed.poll_at)
+            feed = min(self._symbol_feeds.values(), key=_poll_at)
             now = self.market.now = feed.poll_at
             await self._poller.poll(feed.symbol)
             if now >= feed.end and not self._flat(feed):

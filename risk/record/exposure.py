@@ -168,12 +168,14 @@ class Exposures:
 
     def advance(self, now: Millis) -> None:
         """End every period that is over."""
+        if self.current is None or self.current.end > now:
+            return
         while (period := self.current) and period.end <= now:
             self._name_version(period)
             self.ended.append(period)
             self.current = _successor(period)
-            del self.claims[:-CLAIMS_KEPT]
-            self.ranked = sorted(self.claims)
+        del self.claims[:-CLAIMS_KEPT]
+        self.ranked = sorted(self.claims)
 
     def _period_for(self, forecast: Forecast) -> Period:
         """Return the period under way. A new horizon, or a clock set far back, starts afresh."""

@@ -9,6 +9,7 @@ from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import SECOND, Millis
 from tribunal.domain.trading.order import (
+    FINAL,
     ExecutionReport,
     Fill,
     Order,
@@ -26,6 +27,7 @@ DROPPED = "the venue cancelled it as soon as it was placed"
 
 _DROPPED_WITHIN = 5 * SECOND
 _RESTING = (OrderRole.STOP, OrderRole.TARGET)
+_FAILURES = (Status.REJECTED, Status.UNKNOWN)
 _ANSWERS = frozenset({Status.OPEN, Status.FILLED, Status.CANCELED, Status.REJECTED})
 _NEXT_STATUSES: Mapping[Status, frozenset[Status]] = {
     Status.SENT: _ANSWERS | {Status.UNKNOWN},
@@ -38,7 +40,7 @@ _NEXT_STATUSES: Mapping[Status, frozenset[Status]] = {
 
 
 def working_orders(trade: Trade, role: OrderRole) -> list[Order]:
-    return [order for order in trade.orders if order.role is role and order.working]
+    return [order for order in trade.orders if order.role is role and order.status not in FINAL]
 
 
 def booked_quantity(trade: Trade, order: Order) -> Decimal:
@@ -146,11 +148,11 @@ def _apply_order_report(trade: Trade, report: OrderReport, now: Millis, out: Ste
         order, journalled = _unjournalled_order(trade, report, now), False
         trade.orders.append(order)
     before = (order.status, order.filled, order.venue_id, order.quantity, order.price)
-    if order.reason == ABSENT and report.status not in (Status.REJECTED, Status.UNKNOWN):
+    if order.reason == ABSENT and report.status not in _FAILURES:
         order.status, order.reason = Status.UNKNOWN, ""
     if report.status is not order.status and report.status in _NEXT_STATUSES[order.status]:
         order.status = report.status
-        if report.status in (Status.REJECTED, Status.UNKNOWN):
+        if report.status in _FAILURES:
             order.reason = report.reason
             _notify_failure(trade, order, out)
         elif journalled and _dropped(trade, order, now):
@@ -159,7 +161,7 @@ def _apply_order_report(trade: Trade, report: OrderReport, now: Millis, out: Ste
             order.reason = ""
     order.filled = max(order.filled, report.filled)
     order.venue_id = report.venue_id or order.venue_id
-    if order.replaces and report.status not in (Status.REJECTED, Status.UNKNOWN):
+    if order.replaces and report.status not in _FAILURES:
         _cancel_replaced(trade, order)
     if order.role in _RESTING and report.status is Status.OPEN:
         _take_venue_terms(trade, order, report)

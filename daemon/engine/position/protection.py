@@ -32,12 +32,11 @@ def exit_at_crossed_level(trade: Trade, crossed: list[str], out: StepResult) -> 
 
 
 def _protected(trade: Trade, size: Decimal) -> bool:
-    return any(
-        stop.status is Status.OPEN
-        and stop.cancel_sent_at is None
-        and (stop.quantity >= size or stop.quantity >= held_size(trade))
-        for stop in working_orders(trade, OrderRole.STOP)
-    )
+    for stop in working_orders(trade, OrderRole.STOP):
+        rests = stop.status is Status.OPEN and stop.cancel_sent_at is None
+        if rests and (stop.quantity >= size or stop.quantity >= held_size(trade)):
+            return True
+    return False
 
 
 class Protection:

@@ -1,7 +1,6 @@
 """Decides when an order that failed, or got no answer, may be followed by another."""
 
 from collections.abc import Iterable
-from itertools import takewhile
 
 from tribunal.daemon.engine.position.executions import ABSENT, ALTERED, DROPPED
 from tribunal.domain.time import MINUTE, SECOND, Millis
@@ -13,6 +12,7 @@ ATTEMPTS = 3
 _FIRST_PAUSE = 900
 """Just under a tick, so that a third attempt is made within three seconds of the first."""
 _LONGEST_WITHOUT_STOP = 8 * SECOND
+_UNANSWERED = (Status.SENT, Status.UNKNOWN)
 
 
 def waited(since: Millis, now: Millis, pause: Millis) -> bool:
@@ -21,12 +21,13 @@ def waited(since: Millis, now: Millis, pause: Millis) -> bool:
 
 
 def unanswered(order: Order) -> bool:
-    return order.status in (Status.SENT, Status.UNKNOWN)
+    return order.status in _UNANSWERED
 
 
 def recent_failures(trade: Trade, role: OrderRole) -> list[Order]:
     """Returns the failed orders of this role since the last that succeeded, newest first."""
-    return list(filter(_failed, _unsuccessful_run(o for o in trade.orders if o.role is role)))
+    orders = [order for order in trade.orders if order.role is role]
+    return orders and list(filter(_failed, _unsuccessful_run(orders)))
 
 
 def lost_in_outage(order: Order, outage_at: Millis) -> bool:
@@ -47,7 +48,14 @@ def retry_due(earlier: Iterable[Order], now: Millis, outage_at: Millis, urgent: 
 
 
 def _unsuccessful_run(orders: Iterable[Order]) -> list[Order]:
-    return list(takewhile(lambda o: unanswered(o) or _failed(o), reversed(list(orders))))
+    """Returns the orders since the last that succeeded, newest first."""
+    run: list[Order] = []
+    for order in orders:
+        if unanswered(order) or _failed(order):
+            run.append(order)
+        else:
+            run.clear()
+    return run[::-1]
 
 
 def _failed(order: Order) -> bool:
