@@ -82,7 +82,9 @@ def entries_state(overview: Overview) -> str:
 
 def entries_withheld(overview: Overview) -> str:
     """Why nothing will be entered although entries are neither paused nor halted, if that is so."""
-    if not overview.sizes or any(overview.sizes.values()):
+    # A kept replay has no sizes, but no trust means none.
+    shares = list(overview.sizes.values()) or [each.trust for each in overview.standings]
+    if not shares or any(shares):
         return ""
     if any(s.trust for s in overview.standings if s.analyst.label in overview.sizes):
         return "no analyst is proven, and live money waits for proof"

@@ -111,6 +111,7 @@ HALTED = Account(Decimal(1), halts={"drawdown": Halt("drawdown", NOON, "Fell 20%
             "Scoring only",
             "no analyst's record has earned any trust",
         ),
+        ({"sizes": {}, "standings": (RecordSummary(ANALYST, 0, 1),)}, "Scoring only", "any trust"),
         ({"sizes": {ANALYST.label: 0}}, "Scoring only", "live money waits for proof"),
     ],
 )
