@@ -68,6 +68,8 @@ def decisions(page_request: PageRequest) -> Values:
     store, overview, asked = page_request
     filters = {name: asked[name] for name in _DECISION_FILTERS if asked.get(name)}
     day = filters.get("day")
+    if filters.get("outcome") not in (None, *Outcome):
+        raise web.HTTPBadRequest(text=f"Give one of these outcomes: {', '.join(Outcome)}.")
     found = store.decisions(
         PAGE_ROWS + 1,
         before=asked.get("before"),

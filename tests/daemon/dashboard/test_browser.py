@@ -11,6 +11,7 @@ from playwright.async_api import async_playwright, expect
 from tests.support.daemon_api import eventually
 from tests.support.dashboard import TOKEN, dashboard, launch_chromium
 from tests.support.records import (
+    ANALYST,
     NOON,
     SYMBOL,
     VERDICT,
@@ -224,6 +225,19 @@ async def test_a_phone_shows_the_four_answers_first_and_positions_before_the_cur
         await tab.goto(site.url + "trades")
         await tab.select_option("[name=symbol]", symbols[19])
         await expect(tab.locator("h1")).to_have_text(f"Trades on {symbols[19]}")
+
+
+async def test_a_long_name_pushes_no_column_out_of_sight_on_a_desktop(tab, store):
+    analyst = replace(ANALYST, name="an-analyst-with-a-very-long-name")
+    refused = a_decision(outcome=Outcome.REFUSED, rule="trades_per_day", analyst=analyst)
+    trade = replace(a_closed_trade(), analyst=analyst, exit_reason="invalidation")
+    store.commit([refused, trade])
+    await tab.set_viewport_size({"width": 1280, "height": 800})
+    async with visiting(tab, store) as site:
+        for path in ("", "trades"):
+            await tab.goto(site.url + path)
+
+            assert await tab.locator(".scroll").evaluate("e => e.scrollWidth - e.clientWidth") == 0
 
 
 async def test_right_to_left_prose_starts_at_the_right_and_keeps_a_numbers_sign(tab, store):

@@ -98,3 +98,10 @@ async def test_secrets_are_masked(site, monkeypatch):
 
     assert "Thin volume" not in text
     assert redaction.MASK in text
+
+
+async def test_a_misspelt_outcome_is_refused_and_not_an_empty_list(store):
+    async with dashboard(store) as site:
+        response = await site.client.get("/api/decisions?outcome=rejected")
+
+        assert (response.status, "refused" in (await response.json())["error"]) == (400, True)
