@@ -77,7 +77,8 @@ _TEMPLATES = {
     "price.break": (
         "{symbol} has a price break",
         "The price jumped from {before} to {price}, as at a token swap. The position is being "
-        "closed. Check your balance at the exchange.",
+        "closed. Check your balance at the exchange: on spot, any new coins left there are yours, "
+        "and have no stop.",
         NotifyType.WARNING,
     ),
     "symbol.left_out": ("{symbol} is left out", "{cause}", NotifyType.WARNING),
