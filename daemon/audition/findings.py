@@ -138,11 +138,14 @@ def _finding(outcome: Outcome, record: RecordSummary, from_files: bool) -> str:
         )
     if own.verdict != "undecided":
         return f"has no edge that would pay: over {days} {edge}."
-    if own.days_needed is None:
+    if outcome.asked and not own.evidence:
+        more = "it made no call to enter that passed the checks, and only those are evidence"
+    elif own.days_needed is None:
         more = "it shows no gain so far, and only more days or more coins could settle it"
     else:
         more = f"about {count(ceil(own.days_needed), 'more day')} at this pace would prove it"
         if outcome.daily_cost:
             more += f", for ${money(outcome.daily_cost * ceil(own.days_needed))}"
     spent = ", when the budget ran out" if outcome.out_of_budget else ""
-    return f"is undecided after {days}{spent}: {more}."
+    failed = f"; {outcome.failed:,} of {outcome.asked:,} answers failed" if outcome.failed else ""
+    return f"is undecided after {days}{spent}: {more}{failed}."

@@ -173,6 +173,13 @@ def test_a_later_since_warns_that_the_earlier_days_stay_on_the_record():
     assert "mine's record holds days before its `since`" in said
 
 
+@pytest.mark.slow
+def test_a_model_whose_claims_are_all_false_is_not_told_to_wait_for_more_days(server):
+    server.verdict = {"claims": [{"fact": "rsi_14", "value": -1}]}
+
+    assert "no call to enter that passed the checks" in audition(*model(server))["sentence"]
+
+
 def test_a_second_audition_is_refused_while_one_is_under_way(server):
     files = model(server)
     with one_at_a_time(Settings(state_dir=Path("state"))):

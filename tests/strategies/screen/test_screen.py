@@ -152,4 +152,5 @@ def test_an_audition_makes_one_call_a_moment_and_outlasts_a_bad_reply(files, ser
     (first,), (again,) = (printed("audition", *files, "--yes")["standings"] for _ in range(2))
 
     assert (first["asked"], first["failed"]) == (again["asked"], again["failed"]) == (33, 11)
+    assert first["sentence"].endswith("; 11 of 33 answers failed.")
     assert len(server.requests) == 3
