@@ -4,10 +4,13 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+import ccxt.async_support as ccxt
+
 from tribunal.adapters.exchange.client import open_client
 from tribunal.adapters.exchange.errors import translated
 from tribunal.adapters.exchange.hosts import host_of
 from tribunal.adapters.exchange.limiter import Priority, at_priority
+from tribunal.adapters.exchange.limits import PRINTS
 from tribunal.adapters.exchange.settings import ExchangeSettings
 from tribunal.adapters.exchange.terms import LIFETIME, RETRY
 from tribunal.domain.errors import BadInput, Unavailable
@@ -29,7 +32,8 @@ class Clients:
         self._asked_at = self._lifetime = 0
         self._intervals: tuple[Millis, dict[str, Any]] | None = None
         self._reading_intervals = asyncio.Lock()
-        self.reading_prints = asyncio.Semaphore(_PRINTS_AT_ONCE)
+        self._reading_prints = asyncio.Semaphore(_PRINTS_AT_ONCE)
+        self._prints_timeouts = 0
         self._loading = asyncio.Lock()
         if not self.bulk.has.get("fetchOHLCV"):
             raise BadInput(f"{settings.id} publishes no candles. Choose another exchange.id.")
@@ -46,6 +50,18 @@ class Clients:
             self._asked_at, self._lifetime = now, RETRY
             with suppress(Unavailable):
                 await self._reload(now)
+
+    async def recent_trades(self, symbol: str) -> list[dict[str, Any]]:
+        """Fetches them for a few symbols at a time. A timeout also fails those that wait behind."""
+        timeouts = self._prints_timeouts
+        async with self._reading_prints:
+            if self._prints_timeouts > timeouts:
+                raise ccxt.RequestTimeout("another symbol's recent trades timed out")
+            try:
+                return list((await self.bulk.fetch_trades(symbol, None, PRINTS))[-PRINTS:])
+            except ccxt.RequestTimeout:
+                self._prints_timeouts += 1
+                raise
 
     async def funding_interval(self, symbol: str, now: Millis) -> str | None:
         """Returns the symbol's funding interval, from a cached list for all symbols."""

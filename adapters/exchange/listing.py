@@ -9,7 +9,7 @@ from zlib import crc32
 from tribunal.adapters.exchange.candles import CandleSource
 from tribunal.adapters.exchange.client import Client
 from tribunal.adapters.exchange.clients import CACHE_LIFETIME, Clients
-from tribunal.adapters.exchange.limits import BOOK_LEVELS, PRINTS, PageLimits
+from tribunal.adapters.exchange.limits import BOOK_LEVELS, PageLimits
 from tribunal.adapters.exchange.terms import contract_size, instrument_of
 from tribunal.domain.market.book import Book, Level
 from tribunal.domain.market.candles import Candles
@@ -64,8 +64,6 @@ class Listing:
         return Book(min(reply["timestamp"] or now, now), bids, asks)
 
     async def prints(self) -> tuple[Print, ...]:
-        async with self._clients.reading_prints:
-            trades = await self.bulk.fetch_trades(self._symbol, None, PRINTS)
         return tuple(
             Print(
                 int(trade["timestamp"]),
@@ -73,7 +71,7 @@ class Listing:
                 self._coins(trade["amount"]),
                 _SIDES.get(trade["side"]),
             )
-            for trade in trades[-PRINTS:]
+            for trade in await self._clients.recent_trades(self._symbol)
         )
 
     async def quote_volume(self) -> float:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from contextlib import asynccontextmanager
 from decimal import Decimal
@@ -11,6 +12,7 @@ from tests.exchange.protocols.wire import ExchangeApi
 from tests.exchange.simulator import Simulator
 from tests.support.data import recorded, recorded_candles
 from tests.support.live import unpaced
+from tribunal.adapters.exchange.clients import Clients
 from tribunal.adapters.exchange.market import ExchangeMarket
 from tribunal.adapters.exchange.settings import ExchangeSettings
 from tribunal.domain.errors import BadInput, Unavailable
@@ -235,6 +237,26 @@ async def test_a_failed_part_is_absent_with_a_note_but_candles_are_needed(how, c
             extra = {market.snapshot: ["1h"], market.book: []}.get(ask, [clock.now - HOUR])
             with pytest.raises(Unavailable):
                 await ask(PERPETUAL, *extra)
+
+
+async def test_recent_trades_that_hang_cost_all_symbols_one_timeout(clock, monkeypatch):
+    monkeypatch.setattr("tribunal.adapters.exchange.clients._PRINTS_AT_ONCE", 1)
+    asked, symbols = [], [PERPETUAL, "ETH/USDT:USDT", "SOL/USDT:USDT"]
+    async with Simulator(clock=clock).serving() as sim:
+        clients = Clients(ExchangeSettings(base_url=sim.url), spot=False, demo=False)
+        async with clients.bulk, clients.urgent:
+            await clients.load(clock())
+            usual, clients.bulk.timeout = clients.bulk.timeout, 100
+            sim.faults.fail("aggTrades", "hang", times=1)
+            sim.faults.fail("aggTrades", lambda *_: asked.append("again"))
+            ended = await asyncio.gather(
+                *map(clients.recent_trades, symbols), return_exceptions=True
+            )
+            assert [type(each) for each in ended] == [ccxt.RequestTimeout] * 3
+            assert not asked
+            sim.faults.clear()
+            clients.bulk.timeout = usual
+            assert await clients.recent_trades(PERPETUAL)
 
 
 @pytest.mark.parametrize(("name", "how"), [("binanceusdm", "blocked"), ("bybit", "forbidden")])
