@@ -84,7 +84,7 @@ _RULES = {
     "warming_up": RuleWords("the market's history is still loading"),
     "budget": RuleWords("the model's budget does not cover this candle"),
     "opposed": RuleWords("trusted analysts disagree, and no profit is left once they are netted"),
-    "outranked": RuleWords("another analyst's entry on this symbol was better"),
+    "outranked": RuleWords("another analyst's entry on this symbol was as good or better"),
     "repeated": RuleWords("the verdict is a duplicate"),
     "approval": RuleWords("the entry was not approved"),
 }
