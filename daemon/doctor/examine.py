@@ -18,7 +18,8 @@ from tribunal.daemon.doctor.surroundings import (
 )
 from tribunal.daemon.doctor.telegram import try_telegram
 from tribunal.daemon.settings.root import Settings
-from tribunal.domain.errors import BadInput
+from tribunal.daemon.startup.symbols import todays_symbols
+from tribunal.domain.errors import BadInput, TribunalError
 from tribunal.domain.ports import MarketData
 from tribunal.domain.time import Clock
 from tribunal.domain.trading.account import Mode
@@ -35,8 +36,15 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
     models = asked_models(settings)
     demo = mode == "live" and settings.live.demo
     async with ExchangeMarket(settings.exchange, clock, demo=demo) as market:
-        async for finding in try_markets(settings, mode, market, clock):
-            yield finding
+        coins = settings.market.count
+        try:
+            symbols = await todays_symbols(settings, market, clock())
+        except TribunalError as error:
+            yield Finding("universe", "failed", str(error))
+        else:
+            coins = len(symbols) or coins
+            async for finding in try_markets(settings, mode, symbols, market, clock):
+                yield finding
         yield await attempt("clock", try_clock(settings, clock))
         if mode == "live" and settled.status == "ok":
             yield await attempt("account", try_account(settings, clock))
@@ -46,12 +54,12 @@ async def examine(settings: Settings, mode: Mode, clock: Clock) -> AsyncIterator
                 yield Finding(f"feed {source}", "warning" if cure else "ok", said)
         analysts = settings.each_analyst()
         for own in analysts.values():
-            async for finding in _try_analyst(own, mode, market, clock, len(analysts)):
+            async for finding in _try_analyst(own, mode, market, clock, coins, len(analysts)):
                 yield finding
 
 
 async def _try_analyst(
-    settings: Settings, mode: Mode, market: MarketData, clock: Clock, tries: int
+    settings: Settings, mode: Mode, market: MarketData, clock: Clock, coins: int, tries: int
 ) -> AsyncIterator[Finding]:
     (name, own), models = settings.analyst, asked_models(settings)
     subject = f"analyst {name}".strip()
@@ -71,5 +79,5 @@ async def _try_analyst(
         async for finding in try_model(endpoint, settings):
             yield finding
     if not (own.token or own.when):  # Nobody can tell how often the others will speak.
-        for finding in outlook(settings, mode, estimate, tries):
+        for finding in outlook(settings, mode, estimate, coins, tries):
             yield finding

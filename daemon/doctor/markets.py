@@ -1,12 +1,11 @@
 """These checks try each market's data, and compare its minimum order with the capital."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from math import ceil, isfinite
 
 from tribunal.adapters.exchange.market import ExchangeMarket
 from tribunal.daemon.doctor.finding import Finding
 from tribunal.daemon.settings.root import Settings
-from tribunal.daemon.startup.symbols import todays_symbols
 from tribunal.domain.errors import TribunalError
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.money import plain
@@ -20,13 +19,8 @@ from tribunal.strategies.evidence.features import FeatureHistory
 
 
 async def try_markets(
-    settings: Settings, mode: Mode, market: ExchangeMarket, clock: Clock
+    settings: Settings, mode: Mode, symbols: Sequence[str], market: ExchangeMarket, clock: Clock
 ) -> AsyncIterator[Finding]:
-    try:
-        symbols = await todays_symbols(settings, market, clock())
-    except TribunalError as error:
-        yield Finding("universe", "failed", str(error))
-        return
     if size := settings.market.universe:
         yield Finding("universe", "ok", f"{len(symbols)} of {size} places are filled today.")
     for symbol in symbols:

@@ -19,10 +19,12 @@ _PATIENCE_DAYS = 90
 _BROAD = 20
 
 
-def outlook(settings: Settings, mode: Mode, estimate: Estimate, tries: int) -> Iterator[Finding]:
-    """`tries` is how many analysts are on trial, which raises the bar for each."""
+def outlook(
+    settings: Settings, mode: Mode, estimate: Estimate, coins: int, tries: int
+) -> Iterator[Finding]:
+    """`coins` are followed today, and `tries` analysts are on trial, which raises the bar."""
     debate = settings.debate
-    wanted = afforded = settings.market.count * DAY / settings.market.pace(settings.style.timeframe)
+    wanted = afforded = coins * DAY / settings.market.pace(settings.style.timeframe)
     if estimate.tokens:
         if estimate.cost:
             each, limit, setting = float(estimate.cost), float(debate.daily_budget), "daily_budget"
@@ -43,7 +45,7 @@ def outlook(settings: Settings, mode: Mode, estimate: Estimate, tries: int) -> I
     if daily_cost and capital:
         yield _bill(daily_cost, float(capital))
     if afforded:
-        yield _proof(settings, afforded, daily_cost, tries)
+        yield _proof(settings, coins, afforded, daily_cost, tries)
 
 
 def _bill(daily_cost: float, capital: float) -> Finding:
@@ -54,8 +56,10 @@ def _bill(daily_cost: float, capital: float) -> Finding:
     return Finding("bill", "warning", f"{detail} {cure}")
 
 
-def _proof(settings: Settings, decisions_a_day: float, daily_cost: float, tries: int) -> Finding:
-    coins, style = settings.market.count, settings.style
+def _proof(
+    settings: Settings, coins: int, decisions_a_day: float, daily_cost: float, tries: int
+) -> Finding:
+    style = settings.style
     every, horizon = round(DAY * coins / decisions_a_day), style.horizon * duration(style.timeframe)
     good = time_to_prove(coins, every, horizon, tries)
     cost = f", for ${good.days * daily_cost:,.0f}" if daily_cost else ""

@@ -107,7 +107,9 @@ async def test_a_silent_model_is_given_up_on_and_asked_no_more(server):
 
 
 def outlook_of(tries=1, **settings):
-    found = outlook(Settings(**settings), "paper", Estimate(20_000, Decimal("0.05")), tries)
+    settings = Settings(**settings)
+    estimate = Estimate(20_000, Decimal("0.05"))
+    found = outlook(settings, "paper", estimate, settings.market.count, tries)
     return {finding.part: finding for finding in found}
 
 
@@ -166,6 +168,19 @@ async def test_for_live_the_key_and_the_account_are_tried_and_nothing_is_changed
         sim.key.can_withdraw = True
         assert "Make one that can only read and trade" in (await account()).detail
         assert not sim.requests("POST")
+
+
+async def test_the_wait_for_proof_counts_only_the_places_that_the_universe_fills(tmp_path):
+    async def found(universe):
+        market = {"universe": universe, "exclude": ["BTC", "ETH", "DOGE", "SOL", "BNB", "XRP"]}
+        settings = Settings(state_dir=tmp_path, exchange={"base_url": sim.url}, market=market)
+        return {each.part: each.detail async for each in examine(settings, "paper", sim.clock)}
+
+    async with simulator() as sim:
+        wide, full = await found(20), await found(4)
+
+    assert wide["universe"].startswith("4 of 20")
+    assert wide["trust"] == full["trust"]
 
 
 async def test_the_database_is_read_beside_its_writer_and_its_faults_are_named(tmp_path):
