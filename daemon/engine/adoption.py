@@ -198,6 +198,8 @@ class Adoption:
         self.known.add(trade.id)
         self._account.count_entry(trade.opened_at)
         manager.recover(trade)
+        if trade.stop_at_venue is None:
+            trade.unprotected_since = now
         out.records.append(trade)
         out.notify(
             "trade.adopted",

@@ -2,8 +2,11 @@
 
 from tribunal.daemon.api import DaemonApi
 from tribunal.daemon.engine.position.protection import ALARM
+from tribunal.daemon.engine.rebuild import ADOPTED
 from tribunal.daemon.reports.status import entries_state
 from tribunal.daemon.reports.views import View, issues_view
+from tribunal.domain.time import Millis
+from tribunal.domain.trading.trade import Trade
 
 PARTS = (
     "exchange",
@@ -24,11 +27,7 @@ def health(api: DaemonApi) -> tuple[bool, View]:
     overview, progress = api.overview(), api.making_progress()
     parts = dict.fromkeys(PARTS, True) | {issue.part: False for issue in overview.issues}
     parts["poller"] &= progress
-    unprotected = [
-        trade.symbol
-        for trade in overview.positions
-        if (since := trade.unprotected_since) is not None and overview.time - since >= ALARM
-    ]
+    unprotected = [each.symbol for each in overview.positions if _lacks_stop(each, overview.time)]
     ok = all(parts.values()) and not unprotected
     return ok, {
         "ok": ok,
@@ -37,3 +36,9 @@ def health(api: DaemonApi) -> tuple[bool, View]:
         "ailments": issues_view(overview),
         "entries": entries_state(overview),
     }
+
+
+def _lacks_stop(trade: Trade, now: Millis) -> bool:
+    """A new stop is given time to arrive, but an adopted trade may have lacked one for long."""
+    since = trade.unprotected_since
+    return since is not None and (trade.analyst.model == ADOPTED or now - since >= ALARM)

@@ -117,7 +117,7 @@ class Trade(Struct):
         coins = self.carried
         for fill in self.fills:
             coins += fill.coins
-        return self.plan.side.sign * coins
+        return coins if self.plan.side is Side.LONG else -coins  # Times -1, zero prints as -0.
 
     @property
     def valued_at(self) -> Decimal:

@@ -198,6 +198,7 @@ class PositionManager:
         """Applies an execution report from an order's reply or from the stream."""
         trade = self.trade
         if trade is None:
+            self._note_fills_while_flat(update)
             return
         trade.instrument = update.instrument or trade.instrument
         changed = self._apply_report(trade, update, now, out)
@@ -257,7 +258,18 @@ class PositionManager:
             if asked_about is not None:
                 book_late_funding(asked_about, venue_state, self._account, out)
                 out.requests += map(Cancel, late_orders(asked_about, venue_state.update, now))
-            return
+        else:
+            self._apply_trade_state(trade, request, venue_state, now, out)
+
+    def _apply_trade_state(
+        self,
+        trade: Trade,
+        request: StateQuery,
+        venue_state: VenueState,
+        now: Millis,
+        out: StepResult,
+    ) -> None:
+        current = request.revision == self._reconcile_timer.revision
         if venue_state.instrument is not None and venue_state.instrument != trade.instrument:
             trade.instrument = venue_state.instrument
             out.records.append(trade)
@@ -270,6 +282,9 @@ class PositionManager:
                 self._apply_report(trade, gone, now, out)
         if current and all(order.status is not Status.SENT for order in trade.orders):
             self._compare(trade, venue_state, request.asked_at, now, out)
+        elif self._reconciler.claim_sales(trade):
+            # An outdated read can end the last working order, and so let the next one go.
+            self._record_change(trade, out)
 
     def _compare(
         self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
@@ -298,6 +313,13 @@ class PositionManager:
         self.owner_is_trading = bool(
             venue_state.position or venue_state.foreign_orders or possibly_still
         )
+
+    def _note_fills_while_flat(self, update: ExecutionReport) -> None:
+        """Takes a new fill for the owner's, until a read that begins after it says otherwise."""
+        ours = {fill.id for fill in self.last_trade.fills} if self.last_trade else set()
+        if any(fill.id not in ours for fill in update.fills):
+            self.owner_is_trading = True
+            self._reconcile_timer.on_change()
 
     def _apply_report(
         self, trade: Trade, update: ExecutionReport, now: Millis, out: StepResult

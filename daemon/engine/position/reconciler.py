@@ -48,9 +48,16 @@ class PositionReconciler:
             if position is not None:
                 self.missing = missing_coins(trade, position, self.missing)
             elif has_fills and trade.instrument.spot:
-                claim_owners_sale(trade, self._stop_seen_at)
+                self.claim_sales(trade)
                 self.missing = ZERO
         return False
+
+    def claim_sales(self, trade: Trade) -> bool:
+        """Books known sales of our spot coins, with no balance. Returns whether there were any."""
+        booked = len(trade.fills)
+        if trade.instrument.spot and not any(order.working for order in trade.orders):
+            claim_owners_sale(trade, self._stop_seen_at)
+        return len(trade.fills) > booked
 
     def _reconcile(self, trade: Trade, position: Decimal, now: Millis, out: StepResult) -> None:
         unexplained = attribute_fills(trade, position, self._stop_seen_at)

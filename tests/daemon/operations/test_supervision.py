@@ -9,10 +9,12 @@ from structlog.testing import capture_logs
 
 from tests.support.daemon_api import eventually
 from tests.support.records import NOON, a_decision, an_open_trade
+from tribunal.daemon.engine.rebuild import ADOPTED
 from tribunal.daemon.operations import operate
 from tribunal.daemon.operations.health import health
 from tribunal.daemon.operations.metrics import render_metrics
 from tribunal.domain.analysis.decision import Transcript
+from tribunal.domain.analysis.verdict import AnalystId
 from tribunal.domain.status import HealthIssue
 from tribunal.domain.time import DAY, MINUTE
 
@@ -75,6 +77,15 @@ async def test_old_transcripts_are_pruned_and_nothing_is_left_running(operating,
         assert store.transcript("b")
         assert store.decision("a")
     assert (asyncio.all_tasks(), api.listeners) == (tasks, [])
+
+
+def test_an_adopted_trade_with_no_stop_is_ill_health_at_once(api):
+    adopted = AnalystId(ADOPTED, "", "1h")
+    api.change(positions=(an_open_trade(analyst=adopted),))
+    assert health(api)[0]
+
+    api.change(positions=(an_open_trade(analyst=adopted, unprotected_since=NOON),))
+    assert not health(api)[0]
 
 
 def test_health_names_what_is_wrong_and_a_pause_is_not_wrong(api):

@@ -1,0 +1,80 @@
+"""One symbol's position, when news of it comes late or out of order."""
+
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from tests.support.records import NOON, SYMBOL, a_closed_trade, an_open_trade
+from tribunal.daemon.engine.halts import Halts
+from tribunal.daemon.engine.position.manager import PositionManager
+from tribunal.daemon.engine.step_result import Place, StepResult
+from tribunal.domain.market.instrument import OrderSide, Side
+from tribunal.domain.money import ZERO
+from tribunal.domain.time import MINUTE, SECOND
+from tribunal.domain.trading.account import Account
+from tribunal.domain.trading.order import ExecutionReport, Fill, OrderRole, Status, VenueState
+from tribunal.risk.settings import RiskSettings
+
+SALE = Fill("f9", "v9", NOON + SECOND, OrderSide.SELL, Decimal(2), Decimal(101), ZERO)
+
+
+def a_manager():
+    account = Account(Decimal(10_000))
+    return PositionManager(SYMBOL, account, Halts(account, RiskSettings()), SECOND, lambda: "0")
+
+
+def ask(manager, now):
+    manager.request_state(now, out := StepResult())
+    return out.requests[0]
+
+
+def answer(manager, query, position, *fills):
+    state = VenueState(ExecutionReport(SYMBOL, (), fills), Decimal(position), 0, Decimal(10_000))
+    manager.on_venue_state(query, state, query.asked_at, out := StepResult())
+    return out
+
+
+def test_a_streamed_fill_while_flat_is_the_owners_until_a_later_read_finds_no_position():
+    manager = a_manager()
+    earlier = ask(manager, NOON)
+
+    manager.on_update(ExecutionReport(SYMBOL, (), (SALE,)), False, SALE.time, StepResult())
+    answer(manager, earlier, 0)
+    assert manager.owner_is_trading
+
+    answer(manager, ask(manager, NOON + MINUTE), 0)
+    assert not manager.owner_is_trading
+
+
+def test_a_repeated_fill_of_our_last_trade_is_not_the_owners():
+    manager = a_manager()
+    manager.last_trade = a_closed_trade()
+
+    again = ExecutionReport(SYMBOL, (), tuple(manager.last_trade.fills))
+    manager.on_update(again, False, NOON, StepResult())
+
+    assert not manager.owner_is_trading
+
+
+def test_an_outdated_read_that_gives_up_a_spot_exit_does_not_sell_the_coins_again():
+    """The backup has an exit that never arrived, and lacks the later one that sold the coins."""
+    manager, trade = a_manager(), an_open_trade(target_size=ZERO)
+    trade.instrument = replace(trade.instrument, spot=True)
+    trade.orders[0].venue_id = trade.fills[0].venue_order_id
+    trade.orders[1] = replace(trade.orders[1], role=OrderRole.EXIT, status=Status.SENT)
+    manager.recover(trade)
+    answer(manager, ask(manager, NOON + MINUTE), 500)
+    outdated = replace(ask(manager, NOON + 2 * MINUTE), revision=-1)
+
+    out = answer(manager, outdated, 500, SALE)
+
+    assert trade.orders[1].status is Status.REJECTED
+    assert Place not in map(type, out.requests)
+    assert trade.size == 0
+
+
+def test_a_closed_short_has_a_size_of_zero_with_no_sign():
+    trade = a_closed_trade()
+    trade.plan = replace(trade.plan, side=Side.SHORT)
+
+    assert str(trade.size) == "0"
