@@ -27,13 +27,13 @@ def book_close(trade: Trade, account: Account, now: Millis, out: StepResult) -> 
     last = max(trade.fills, key=lambda fill: fill.time, default=None)
     trade.closed_at = last.time if last else now
     trade.exit_reason = exit_reason(trade)
+    # After downtime, later payments are those of whatever position came next.
+    trade.payments = [payment for payment in trade.payments if last and payment.time <= last.time]
     out.records.append(trade)
     if last is None:
         if trade.opened_at // DAY == account.day:
             account.day_entries -= 1
         return
-    # After downtime, later payments are those of whatever position came next.
-    trade.payments = [payment for payment in trade.payments if payment.time <= last.time]
     if trade.instrument.spot:
         # A position can become dust by falling, unsold, past its stop.
         trade.dust_price = trade.mark if trade.mark <= trade.stop < last.price else last.price

@@ -12,7 +12,14 @@ from tribunal.domain.market.instrument import OrderSide, Side
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import MINUTE, SECOND
 from tribunal.domain.trading.account import Account
-from tribunal.domain.trading.order import ExecutionReport, Fill, OrderRole, Status, VenueState
+from tribunal.domain.trading.order import (
+    ExecutionReport,
+    Fill,
+    FundingPayment,
+    OrderRole,
+    Status,
+    VenueState,
+)
 from tribunal.risk.settings import RiskSettings
 
 SALE = Fill("f9", "v9", NOON + SECOND, OrderSide.SELL, Decimal(2), Decimal(101), ZERO)
@@ -71,6 +78,16 @@ def test_an_outdated_read_that_gives_up_a_spot_exit_does_not_sell_the_coins_agai
     assert trade.orders[1].status is Status.REJECTED
     assert Place not in map(type, out.requests)
     assert trade.size == 0
+
+
+def test_an_entry_that_never_filled_keeps_no_funding_of_a_later_position():
+    manager, paid = a_manager(), FundingPayment("p1", NOON + MINUTE, Decimal(1))
+    trade = an_open_trade(orders=[], fills=[], payments=[paid])
+    manager.recover(trade)
+
+    manager.write_off(NOON + 2 * MINUTE, StepResult())
+
+    assert (trade.exit_reason, trade.funding) == ("unfilled", 0)
 
 
 def test_a_closed_short_has_a_size_of_zero_with_no_sign():
