@@ -140,10 +140,11 @@ def _finding(outcome: Outcome, record: RecordSummary, from_files: bool) -> str:
         return f"has no edge that would pay: over {days} {edge}."
     if outcome.asked and not own.evidence:
         more = "it made no call to enter that passed the checks, and only those are evidence"
-    elif own.days_needed is None:
+    elif own.days_needed is None or (own.edge and own.edge.mean <= 0):
         more = "it shows no gain so far, and only more days or more coins could settle it"
     else:
-        more = f"about {count(ceil(own.days_needed), 'more day')} at this pace would prove it"
+        wait = count(ceil(own.days_needed), "more day")
+        more = f"its gain may be luck, and would take about {wait} at this pace to prove"
         if outcome.daily_cost:
             more += f", for ${money(outcome.daily_cost * ceil(own.days_needed))}"
     spent = ", when the budget ran out" if outcome.out_of_budget else ""

@@ -44,6 +44,7 @@ def _figures(standing: AuditionStanding, outcome: Outcome) -> dict[str, object]:
         "period": " to ".join(f"{to_datetime(time):%d %b %Y}" for time in (times[0], times[-1])),
         "hours": plan.every / HOUR,
         "billed": outcome.billed,
+        "unpriced": plan.each.cost is None and not outcome.billed,
         "flex": plan.settings.model.flex,
         "calibration": calibration_plot(outcome.summary),
         "daily_cost": daily,

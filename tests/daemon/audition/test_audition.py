@@ -204,6 +204,17 @@ def test_a_try_counts_before_anything_is_asked_and_nothing_is_paid_twice(server)
     assert "$0.07" in max(Path("state/reports").iterdir()).read_text()
 
 
+def test_the_report_calls_an_unknown_bill_unknown(server):
+    files, settings = model(server), Path("tribunal.toml")
+    settings.write_text(re.sub(r"model\.\w+_price = \d\n", "", settings.read_text()))
+
+    audition(*files, "--report", "out.html")
+
+    page = Path("out.html").read_text()
+    assert "Set model.input_price" in page
+    assert "$0.00" not in page
+
+
 @pytest.mark.slow
 def test_deleting_the_replies_or_the_auditions_brings_no_second_chance(server):
     files = model(server)
