@@ -110,7 +110,21 @@ class Deadlines:
         """Since when the daemon has known that there is no stop, or None."""
         if self.naked_since is None or self._unprotectable or self._cause not in self.heard:
             return None
+        if any(map(self._seems_to_rest, self._listing.orders.values())):
+            return None
         return max(self.naked_since, self.heard[self._cause])
+
+    def _seems_to_rest(self, placed):
+        """Whether the venue took this stop and dropped it, and only the first news has come."""
+        order, listing = placed.order, self._listing
+        return (
+            self._last_stop is not None
+            and order.id == self._last_stop.id
+            and order.id not in listing.asked_to_cancel
+            and placed.report.status is Status.CANCELED
+            and (order.id, Status.OPEN) in self.heard
+            and (order.id, Status.CANCELED) not in self.heard
+        )
 
     def each_second(self, engine):
         listing, now, require = self._listing, self._now(), self._world.require
@@ -144,7 +158,7 @@ class Deadlines:
         if self.closing_since is not None:
             if not self._entry_known(held):
                 self.closing_since = now
-            require(10, now <= self._exit_due(), f"{name} was to be closed, and is not")
+            require(10, now <= self._exit_due(held), f"{name} was to be closed, and is not")
 
     def _entry_known(self, trade):
         entries = (each for each in trade.orders if each.role is OrderRole.ENTRY)
@@ -159,8 +173,11 @@ class Deadlines:
         exits = self._tries[OrderRole.EXIT]
         return max(due, self._retry_due(OrderRole.STOP), exits[-1][0] + PROMPT if exits else 0)
 
-    def _exit_due(self):
+    def _exit_due(self, trade):
         due = max(self.closing_since + PROMPT, self._retry_due(OrderRole.EXIT))
+        doubted = (each for each in trade.orders if each.status is Status.UNKNOWN)
+        if self._listing.shared and any(each.role is OrderRole.EXIT for each in doubted):
+            due = max(due, self._started_at + DOUBT)  # It was journalled just before the crash.
         if (exits := self._tries[OrderRole.EXIT]) and exits[-1][1]:
             due = max(due, exits[-1][0] + _LOST_EXIT)
             if self._listing.shared:  # An answer to a later stop says nothing of that exit.

@@ -65,6 +65,7 @@ class ExchangeListing:
         self.owner_coins, self.ours = owner_coins, ZERO
         self.trade, self.exposure = None, defaultdict(Decimal)
         self.resting, self.asked_to_cancel = [], set()
+        self.position_read_at = 0
         self._world, self._exchange, self._now = world, world.exchange, world.now
 
     @property

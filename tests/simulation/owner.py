@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from tribunal.domain.records import Command
+from tribunal.domain.time import SECOND
 
 
 class Owner:
@@ -38,9 +39,12 @@ class Owner:
         self.restoring = False
 
     def meddle_in_debate(self, listing):
+        """Not just after the read for another analyst's entry: no daemon could win that race."""
         flat = not (self._world.trader.engine.managers[listing.symbol].trade or listing.ours)
         chance = 0.5 if listing.owner_coins else 0.05
         if flat and not (listing.spot or self._faults.over) and self._random.random() < chance:
+            if self._world.now() - listing.position_read_at < SECOND:
+                return
             self._world.trace(listing.symbol, "OWNER trades while we are flat")
             listing.owner_trades(-listing.owner_coins or Decimal(3))
 

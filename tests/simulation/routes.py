@@ -106,7 +106,9 @@ class FakeExchangeAdapter:
 
     async def holdings(self, contract):
         await self.reach("holdings")
-        holdings = Holdings(self._listings[contract.symbol].position, self._world.exchange.free)
+        listing = self._listings[contract.symbol]
+        listing.position_read_at = self.now()
+        holdings = Holdings(listing.position, self._world.exchange.free)
         await asyncio.sleep(self._faults.delay())
         return holdings
 
