@@ -59,7 +59,11 @@ class Owner:
             if listing.spot:
                 listing.owner_trades(Decimal(2))
         elif (
-            perpetual and trader and not listing.size % listing.terms.lot and random.random() < 0.3
+            perpetual
+            and trader
+            and not listing.size % listing.terms.lot
+            and random.random() < 0.3
+            and not self._faults.active("outage")  # As in downtime, the target cannot be cancelled.
         ):
             self._note(listing, "owner_adds")
             listing.owner_trades(Decimal(3).copy_sign(listing.ours))
