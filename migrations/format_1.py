@@ -4,6 +4,7 @@ They describe what was stored then, so they import nothing of Tribunal and never
 """
 
 import math
+import re
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -56,6 +57,12 @@ def trade_rows(old: Fields) -> Rows:
 
 def command_result(old: Fields) -> Fields:
     return _renamed(old, instruction="command")
+
+
+def account(old: Fields) -> Fields:
+    """A decided candle is now noted by the analyst's name, whichever prompt it had."""
+    decided = sorted(old["last_verdict"].items(), key=lambda item: item[1])
+    return old | {"last_verdict": {re.sub(r"@[^@/]*(?=/[^/]*$)", "", k): t for k, t in decided}}
 
 
 def overview(old: Fields, demo: bool) -> Fields:

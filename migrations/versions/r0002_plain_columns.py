@@ -132,6 +132,7 @@ def upgrade() -> None:
     for name, columns in _INDEXES.items():
         op.create_index(name, name.partition("_by_")[0], columns.split())
     documents = {
+        "account": format_1.account,
         "overview": partial(format_1.overview, demo=_is_demo()),
         "awaiting": format_1.approvals,
         "paper": format_1.paper_account,

@@ -32,6 +32,15 @@ async def test_an_open_position_is_protected_and_its_stop_is_booked(name, tmp_pa
         daemon.assert_flat_and_balanced()
 
 
+async def test_a_candle_that_was_decided_stays_decided(tmp_path):
+    async with resumed("perpetual", tmp_path) as daemon:
+        await daemon.start()
+        made = daemon.store.decision(daemon.trade.id)
+
+        handler = daemon.trader.engine.signal_handler
+        assert handler.has_verdict(made.symbol, made.analyst, made.candle_close)
+
+
 async def test_a_close_that_was_under_way_is_finished(tmp_path):
     async with resumed("exiting", tmp_path) as daemon:
         await daemon.start()
