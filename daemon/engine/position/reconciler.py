@@ -10,6 +10,7 @@ from tribunal.daemon.engine.position.attribution import (
 )
 from tribunal.daemon.engine.position.executions import held_size
 from tribunal.daemon.engine.position.mismatch import Mismatch
+from tribunal.daemon.engine.position.sizes import shared_with_owner
 from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import Millis
@@ -41,7 +42,7 @@ class PositionReconciler:
         if trade.stop_at_venue is not None and venue_state.lists_orders:
             # The list of orders may have been this far behind.
             self._stop_seen_at = asked_at - self._order_visibility_timeout
-        if position is not None and has_fills:
+        if position is not None and has_fills and not _awaits_past_orders(trade, venue_state):
             self._reconcile(trade, position, now, out)
             return True
         if not any(order.working for order in trade.orders):
@@ -65,3 +66,14 @@ class PositionReconciler:
         self.missing = ZERO
         if trade.instrument.spot and trade.stop_at_venue is not None:
             trade.owners_share = max(position - held_size(trade), ZERO)
+
+
+def _awaits_past_orders(trade: Trade, venue_state: VenueState) -> bool:
+    """Whether a shared perpetual has closed, and only the past orders can tell whose each fill was.
+
+    A restored backup may lack some of ours. Nothing is left to protect, so the books can wait.
+    """
+    working = any(order.working for order in trade.orders)
+    flat = not (trade.instrument.spot or venue_state.position or working)
+    unlisted = StatePart.PAST_ORDERS in venue_state.unread
+    return flat and unlisted and shared_with_owner(trade) and held_size(trade) > 0

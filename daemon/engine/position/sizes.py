@@ -39,6 +39,8 @@ def exit_quantity(trade: Trade, size: Decimal) -> Decimal:
     if trade.target_size is None:
         return ZERO
     terms = trade.instrument
+    if trade.target_size and not terms.spot and shared_with_owner(trade):
+        return ZERO  # After a partial exit, the stop for the whole would reach the owner's part.
     extra = max(size - to_step(trade.target_size, terms.lot), ZERO)
     extra = to_step(min(extra, terms.max_quantity or extra), terms.lot)
     return ZERO if terms.spot and not terms.accepts(extra, trade.mark) else extra

@@ -2,11 +2,13 @@
 
 from decimal import Decimal
 
+import pytest
 from msgspec.structs import replace
 
 from tests.support.records import NOON, SYMBOL, a_closed_trade, an_open_trade
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.manager import PositionManager
+from tribunal.daemon.engine.position.sizes import exit_quantity
 from tribunal.daemon.engine.step_result import Place, StepResult
 from tribunal.domain.market.instrument import OrderSide, Side
 from tribunal.domain.money import ZERO
@@ -17,12 +19,14 @@ from tribunal.domain.trading.order import (
     Fill,
     FundingPayment,
     OrderRole,
+    StatePart,
     Status,
     VenueState,
 )
 from tribunal.risk.settings import RiskSettings
 
 SALE = Fill("f9", "v9", NOON + SECOND, OrderSide.SELL, Decimal(2), Decimal(101), ZERO)
+ADDED = Fill("f8", "v8", NOON + 1, OrderSide.BUY, Decimal(3), Decimal(100), ZERO)
 
 
 def a_manager():
@@ -35,8 +39,9 @@ def ask(manager, now):
     return out.requests[0]
 
 
-def answer(manager, query, position, *fills):
+def answer(manager, query, position, *fills, unread=()):
     state = VenueState(ExecutionReport(SYMBOL, (), fills), Decimal(position), 0, Decimal(10_000))
+    state = replace(state, unread=dict.fromkeys(unread, "It hangs."))
     manager.on_venue_state(query, state, query.asked_at, out := StepResult())
     return out
 
@@ -78,6 +83,28 @@ def test_an_outdated_read_that_gives_up_a_spot_exit_does_not_sell_the_coins_agai
     assert trade.orders[1].status is Status.REJECTED
     assert Place not in map(type, out.requests)
     assert trade.size == 0
+
+
+@pytest.mark.parametrize(("kept", "shared", "sold"), [(1, False, 1), (1, True, 0), (0, True, 2)])
+def test_a_perpetual_shared_with_the_owner_is_left_whole_or_closed_whole(kept, shared, sold):
+    trade = an_open_trade(target_size=Decimal(kept), foreign_fills=[ADDED] * shared)
+
+    assert exit_quantity(trade, Decimal(2)) == sold
+
+
+def test_a_shared_perpetual_is_booked_only_once_past_orders_can_tell_whose_each_sale_was():
+    manager, trade = a_manager(), an_open_trade()
+    trade.orders = [replace(trade.orders[0], venue_id=trade.fills[0].venue_order_id)]
+    theirs = replace(ADDED, id="f7", venue_order_id="v7", time=NOON + MINUTE, side=OrderSide.SELL)
+    manager.recover(trade)
+    fills, now = (ADDED, SALE, theirs), NOON + 2 * MINUTE
+
+    out = answer(manager, ask(manager, now), 0, *fills, unread=[StatePart.PAST_ORDERS])
+    assert (trade.closed_at, manager.flat) == (None, True)
+    assert Place not in map(type, out.requests)
+
+    answer(manager, ask(manager, now), 0, *fills)
+    assert trade.closed_at
 
 
 def test_an_entry_that_never_filled_keeps_no_funding_of_a_later_position():
