@@ -133,7 +133,7 @@ class Checks:
                 replacement.role is OrderRole.STOP and sign * (replacement.price - stop.price) < 0
             )
             self._require(5, not wider, f"{replacement.id} moves the stop away")
-        elif deadlines.covered():
+        elif deadlines.covered() and {s.id for s in listing.stops()} - listing.asked_to_cancel:
             wider = all(sign * (other.price - stop.price) < 0 for other in listing.stops())
             self._require(
                 5,
