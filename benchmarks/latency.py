@@ -22,7 +22,7 @@ import structlog
 from benchmarks.harness import Result
 from benchmarks.processes import COINS, apart
 from tests.exchange.simulator import Simulator
-from tests.support.live import MARKET, VENUES, streams_open, symbol_on, unpaced, until
+from tests.support.live import MARKET, VENUE_IDS, streams_open, symbol_on, unpaced, until
 from tests.support.live_daemon import EnteringAnalyst, live_sections
 from tests.support.model_server import ModelServer
 from tests.support.paper_daemon import FixedAtrMarket
@@ -52,7 +52,7 @@ _RISK |= {"max_positions": 21}  # With a slot for each symbol, an entry waits fo
 
 def measure() -> list[Result]:
     results = []
-    for exchange in VENUES:
+    for exchange in VENUE_IDS:
         with TemporaryDirectory() as state_dir:
             stops, exits = asyncio.run(_sample(exchange, state_dir))
         for name, seconds in (("fill to stop", stops), ("streamed breach to exit", exits)):

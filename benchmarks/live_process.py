@@ -8,6 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
@@ -80,7 +81,7 @@ class LiveProcess:
     def read_log(self) -> Counter[str]:
         with self._log.open("rb") as log:
             log.seek(self._read)
-            for line in (line for line in log if line.endswith(b"\n")):
+            for line in takewhile(lambda line: line.endswith(b"\n"), log):
                 self._read += len(line)
                 said = json.loads(line)
                 self.counts[said["event"]] += 1

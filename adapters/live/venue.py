@@ -64,8 +64,9 @@ class LiveVenue:
                 symbol, tuple(failure_report(client, each, error) for each in orders)
             )
         statuses = {report.status for report in update.reports if report.id == orders[0].id}
+        if statuses & {Status.REJECTED, Status.UNKNOWN}:
+            self._adapter.terms.expire(symbol)  # They may be why, and a lost reply may hide that.
         if Status.REJECTED in statuses:
-            self._adapter.terms.expire(symbol)  # They may be why.
             return replace(update, instrument=self._adapter.terms.known(symbol))
         if statuses - {Status.UNKNOWN}:
             self.last_accepted = sent_at
