@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from math import inf
 
 from tribunal.daemon.engine.position.attribution import attribute_fills
 from tribunal.daemon.engine.position.executions import apply_report
@@ -62,11 +63,14 @@ def rebuild(
         own = {order.venue_id for order in trade.orders}
         # An earlier trade's order, sent from a restored backup, can have closed this position.
         later = {order.venue_id for other in trades[index + 1 :] for order in other.orders}
+        # The next spot trade takes over this one's dust, so later sales by hand are of its coins.
+        followed = trade.instrument.spot and trade is not trades[-1]
+        until = trades[index + 1].opened_at if followed else inf
         fills = [
             fill
             for fill in order_history.update.fills
             if fill.venue_order_id in own
-            or (fill.venue_order_id not in later and fill.time >= trade.opened_at)
+            or (fill.venue_order_id not in later and trade.opened_at <= fill.time < until)
         ]
         apply_report(
             trade,

@@ -140,7 +140,8 @@ class Executor:
         Nothing is sent while an order is unanswered: a second could sell the owner's coins.
         """
         trade = self._trade
-        if working_orders(trade, OrderRole.EXIT) or any(map(unanswered, stops + targets)):
+        # A target goes in its stop's request and is cancelled with it, so that answer serves both.
+        if working_orders(trade, OrderRole.EXIT) or any(map(unanswered, stops or targets)):
             return
         if len(stops) > 1 or (targets and not stops):
             self._cancel(stops[:-1] or targets)

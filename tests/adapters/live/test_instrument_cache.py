@@ -40,3 +40,14 @@ async def test_the_band_says_which_spot_stops_the_venue_takes():
             assert instrument.in_band(OrderSide.SELL, Decimal(price), Decimal(100)) is inside
             _, report = await wire.place(OrderRole.STOP, 9, price)
             assert report.status is (Status.OPEN if inside else Status.REJECTED)
+
+
+async def test_terms_are_read_again_after_an_order_whose_refusal_may_have_been_lost(spot):
+    await spot.enter()
+    change(spot, lot=Decimal(2))
+    spot.sim.faults.fail("place", "unknown", times=1)
+
+    _, report = await spot.place(OrderRole.STOP, 9, 95)
+
+    assert report.status is Status.UNKNOWN
+    assert (await spot.venue.fetch_state(spot.symbol, None)).instrument.lot == 2

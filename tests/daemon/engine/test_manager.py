@@ -23,6 +23,7 @@ from tribunal.domain.trading.order import (
     Status,
     VenueState,
 )
+from tribunal.domain.trading.trade import Adjustment
 from tribunal.risk.settings import RiskSettings
 
 SALE = Fill("f9", "v9", NOON + SECOND, OrderSide.SELL, Decimal(2), Decimal(101), ZERO)
@@ -105,6 +106,20 @@ def test_a_shared_perpetual_is_booked_only_once_past_orders_can_tell_whose_each_
 
     answer(manager, ask(manager, now), 0, *fills)
     assert trade.closed_at
+
+
+def test_a_spot_exit_waits_for_no_answer_about_the_target_once_its_stop_rests():
+    manager, trade = a_manager(), an_open_trade()
+    trade.instrument = replace(trade.instrument, spot=True)
+    entry, stop = trade.orders
+    entry.venue_id = trade.fills[0].venue_order_id
+    trade.orders.append(replace(stop, id="tbd1t", role=OrderRole.TARGET, status=Status.SENT))
+    manager.trade = trade
+
+    manager.adjust(Adjustment("owner", ZERO), NOON, out := StepResult())
+
+    [[sale]] = [request.orders for request in out.requests]
+    assert (sale.role, sale.replaces) == (OrderRole.EXIT, stop.id)
 
 
 def test_an_entry_that_never_filled_keeps_no_funding_of_a_later_position():

@@ -34,9 +34,9 @@ class OkxPublic(ExchangeApi):
     demo_hosts = ("wspap.okx.com", "wseeapap.okx.com", "wsuspap.okx.com")
     markets = {s: t._replace(min_notional=ZERO) for s, t in PERPETUALS.items()}  # noqa: RUF012
 
-    def __init__(self, simulator):
-        super().__init__(simulator)
-        self.symbols = {instrument_of(symbol): symbol for symbol in self.terms}
+    @property
+    def symbols(self):
+        return {instrument_of(symbol): symbol for symbol in self.terms}
 
     def envelope(self, result):
         """A reply about orders says whether none, all or some of them failed."""
