@@ -47,12 +47,15 @@ _ADDED = ("DOT", "TRX", "BCH", "XLM", "UNI", "ETC", "FIL", "APT", "ARB", "SUI", 
 _BUSY = (*(coin for coin in COINS if coin != "ETH"), *_ADDED)
 _RISK = {"max_daily_loss": 0.9, "max_drawdown": 0.9, "cooldown_candles": 0}
 _RISK |= {"max_losing_streak": 10**6, "max_trades_per_day": 10**6}
-_RISK |= {"max_positions": 21}  # With a slot for each symbol, an entry waits for no other.
+# With a slot and a share of the risk for each symbol, an entry waits for no other.
+_RISK |= {"max_positions": 21, "max_loss_at_stop": 0.002, "max_notional": 0.04}
+_RISK |= {"max_side_risk": 0.05, "max_open_risk": 0.05}
 
 
 def measure() -> list[Result]:
     results = []
-    for exchange in VENUE_IDS:
+    # The simulated Hyperliquid lists too few coins for this load.
+    for exchange in (name for name in VENUE_IDS if name != "hyperliquid"):
         with TemporaryDirectory() as state_dir:
             stops, exits = asyncio.run(_sample(exchange, state_dir))
         for name, seconds in (("fill to stop", stops), ("streamed breach to exit", exits)):

@@ -133,9 +133,12 @@ def live_process(
         "debate.daily_tokens": 10**12,
         "feeds.enabled": "false",
         "dashboard.port": 0,
-        # With a slot for each symbol, an entry is sent while the other symbols are being analysed.
+        # With room for every symbol, an entry is sent while the other symbols are being analysed.
         "risk.max_positions": 100,
         "risk.max_loss_at_stop": 0.0005,
+        "risk.max_side_risk": 0.05,
+        "risk.max_open_risk": 0.05,
+        "risk.max_notional": 0.01,
         "risk.max_trades_per_day": 10**6,
         "risk.max_losing_streak": 10**6,
     }

@@ -25,6 +25,7 @@ from benchmarks.live_process import EXCHANGE, LiveProcess, live_process, model, 
 from benchmarks.processes import TOKEN
 from tests.support.providers import OpenAI
 from tribunal.daemon.startup.wiring import warm_up
+from tribunal.domain.time import HOUR
 
 DAYS, COINS, LISTED = 6, 10, 24
 WARM_UP_DAYS = 2
@@ -134,5 +135,7 @@ def _disturb(daemon: LiveProcess, sim: Any, random: Random) -> None:
     if random.random() < 0.05 and (children := daemon.family()[1:]):
         os.kill(int(random.choice(children).name), signal.SIGKILL)
     for venue, symbol, tape in sim.tapes():
-        # Prices drift up, so that longs keep the gate open and orders flowing.
-        venue.set_price(symbol, float(tape.price) * random.gauss(1.001, 0.004))
+        # An edge is planted for the plug-in that trades, so that its gate stays open.
+        turn = (int("0" + "".join(filter(str.isdigit, symbol))) + sim.now() // HOUR) % 8
+        drift = 1.015 if turn in (0, 1, 2) else 0.991
+        venue.set_price(symbol, float(tape.price) * random.gauss(drift, 0.002))
