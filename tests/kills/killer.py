@@ -55,11 +55,16 @@ class Killer:
     async def run(self, kills):
         async with self._sim.serving():
             with _Model() as self._model:
-                while self.moments.total() < kills and not self.found:
+                while self._wants_more(kills) and not self.found:
                     await self._life(self._until_killed)
                     self._move_a_price()
                 if not self.found:
                     await self._life(self._wind_up)
+
+    def _wants_more(self, kills):
+        """The first few kills may all fall before a second symbol has been traded."""
+        several = len({order.symbol for order in self.venue.orders}) > 1
+        return self.moments.total() < (kills if several else kills + 10)
 
     async def _life(self, course):
         self._sections = live_sections(

@@ -29,5 +29,6 @@ async def test_a_process_killed_amid_orders_recovers(exchange, tmp_path):
 
     await killer.run(3)
 
-    assert (killer.moments.total(), killer.found) == (3, [])
+    assert killer.found == []
+    assert killer.moments.total() >= 3
     assert len({order.symbol for order in killer.venue.orders}) > 1

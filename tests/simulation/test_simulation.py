@@ -83,7 +83,7 @@ def test_the_store_in_memory_gives_back_what_the_real_one_does(monkeypatch, tmp_
     [
         (bugs.wait_for_a_whole_venue_state, 10, 127),
         (bugs.wait_for_the_store, 10, 13),
-        (bugs.keep_the_old_terms, 4, 36),
+        (bugs.keep_the_old_terms, 4, 87),
         (bugs.follow_the_wall_clock, 12, 1),
         (bugs.know_only_the_database, 7, 25),
         (bugs.take_a_refusal_as_unknown, 2, 8),

@@ -28,10 +28,10 @@ from tribunal.domain.trading.trade import Plan, Trade
 
 VENUE_IDS = ("binanceusdm", "bybit", "okx", "hyperliquid", "binance")
 VENUES = tuple(
-    pytest.param(name, marks=pytest.mark.slow if name in ("okx", "hyperliquid") else ())
+    pytest.param(name, marks=() if name.startswith("binance") else pytest.mark.slow)
     for name in VENUE_IDS
 )
-"""For tests that run on every venue. Two are left to CI, to keep the default run short."""
+"""For tests that run on every venue. Three are left to CI, to keep the default run short."""
 PERPETUAL_VENUES = VENUES[:-1]
 MARKET = "ETHUSDT"
 FILLS = {"binanceusdm": "userTrades", "binance": "myTrades", "bybit": "execution/list"}

@@ -364,7 +364,8 @@ async def test_exits_that_are_lost_while_the_venue_can_be_read_halt_entries(daem
     daemon.faults.fail("place", "outage")
     await daemon.trader.submit_command(Command("close", "cli", daemon.symbol))
 
-    await daemon.wait(56, step=8)
+    given_up_after = daemon.trader.engine.config.order_visibility_timeout // SECOND
+    await daemon.wait(given_up_after + 32, step=8)
 
     assert list(daemon.trader.engine.account.halts) == ["exit_failed"]
 
