@@ -49,6 +49,7 @@ def _prompt_updates(monkeypatch):
 async def visiting(tab, store, **settings):
     """Fails on a script error, a breach of the page's policy, or a request to any other site."""
     faults = []
+    await tab.goto("about:blank")  # The last test's page may still be asking for its server.
     async with dashboard(store, **settings) as site:
         watchers = {
             "pageerror": lambda error: faults.append(error),

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, nullcontext
 import pytest
 from msgspec.structs import replace
 
+from tests.support.daemon_api import eventually
 from tests.support.paper_daemon import BTC, ETH, LONG, START, PaperDaemon, after_quiet
 from tribunal.daemon.analysts import AnalystHandle
 from tribunal.daemon.runtime import entry_round
@@ -327,7 +328,7 @@ async def test_a_cycles_evidence_is_freed_as_it_ends_with_no_collection(panel):
         gc.disable()
         try:
             await daemon.cycle()
-            await asyncio.sleep(0)
-            assert watcher.series() is None
+            # The thread that computed it holds it until that thread next runs.
+            assert await eventually(lambda: watcher.series() is None)
         finally:
             gc.enable()
