@@ -30,11 +30,15 @@ class Standing(RecordSummary, frozen=True, kw_only=True):
     dollars_needed: float | None
 
 
+def days_to_proof(record: RecordSummary) -> float | None:
+    """Luck can raise the test for a while, but an edge measured at nothing is not on its way."""
+    return None if record.edge and record.edge.mean <= 0 else record.days_needed
+
+
 def standing_of(record: RecordSummary, account: Account) -> Standing:
     totals = account.analysts.get(record.analyst.label, AnalystTotals())
     daily = float(totals.model_cost) / record.days if record.days else None
-    # Luck can raise the test for a while, but an edge measured at nothing is not on its way.
-    days = None if record.edge and record.edge.mean <= 0 else record.days_needed
+    days = days_to_proof(record)
     return Standing(
         **asdict(replace(record, days_needed=days)),
         name=record.analyst.label,

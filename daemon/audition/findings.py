@@ -12,6 +12,7 @@ from tribunal.daemon.reports.wording import count, money
 from tribunal.domain.analysis.forecast import Finding, RecordSummary
 from tribunal.domain.time import HOUR, iso, to_datetime
 from tribunal.risk.record.audition import Audition
+from tribunal.risk.standing import days_to_proof
 
 _SECONDS_A_DEBATE = 30
 
@@ -140,13 +141,13 @@ def _finding(outcome: Outcome, record: RecordSummary, from_files: bool) -> str:
         return f"has no edge that would pay: over {days} {edge}."
     if outcome.asked and not own.evidence:
         more = "it made no call to enter that passed the checks, and only those are evidence"
-    elif own.days_needed is None or (own.edge and own.edge.mean <= 0):
+    elif (needed := days_to_proof(own)) is None:
         more = "it shows no gain so far, and only more days or more coins could settle it"
     else:
-        wait = count(ceil(own.days_needed), "more day")
+        wait = count(ceil(needed), "more day")
         more = f"its gain may be luck, and would take about {wait} at this pace to prove"
         if outcome.daily_cost:
-            more += f", for ${money(outcome.daily_cost * ceil(own.days_needed))}"
+            more += f", for ${money(outcome.daily_cost * ceil(needed))}"
     spent = ", when the budget ran out" if outcome.out_of_budget else ""
     failed = f"; {outcome.failed:,} of {outcome.asked:,} answers failed" if outcome.failed else ""
     return f"is undecided after {days}{spent}: {more}{failed}."

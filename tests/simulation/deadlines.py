@@ -110,16 +110,16 @@ class Deadlines:
         """Since when the daemon has known that there is no stop, or None."""
         if self.naked_since is None or self._unprotectable or self._cause not in self.heard:
             return None
-        if any(map(self._seems_to_rest, self._listing.orders.values())):
+        if self._last_stop_seems_to_rest():
             return None
         return max(self.naked_since, self.heard[self._cause])
 
-    def _seems_to_rest(self, placed):
-        """Whether the venue took this stop and dropped it, and only the first news has come."""
-        order, listing = placed.order, self._listing
+    def _last_stop_seems_to_rest(self):
+        """Whether the venue took the last stop and dropped it, and only the first news has come."""
+        order, listing = self._last_stop, self._listing
         return (
-            self._last_stop is not None
-            and order.id == self._last_stop.id
+            order is not None
+            and (placed := listing.orders.get(order.id)) is not None
             and order.id not in listing.asked_to_cancel
             and placed.report.status is Status.CANCELED
             and (order.id, Status.OPEN) in self.heard

@@ -316,10 +316,17 @@ class PositionManager:
 
     def _note_fills_while_flat(self, update: ExecutionReport) -> None:
         """Takes a new fill for the owner's, until a read that begins after it says otherwise."""
-        ours = {fill.id for fill in self.last_trade.fills} if self.last_trade else set()
-        if any(fill.id not in ours for fill in update.fills):
+        if self._without_last_trade(update).fills:
             self.owner_is_trading = True
             self._reconcile_timer.on_change()
+
+    def _without_last_trade(self, update: ExecutionReport) -> ExecutionReport:
+        """Drops the fills that the last trade has booked, since reports can repeat."""
+        if self.last_trade is None or not update.fills:
+            return update
+        old = {fill.id for fill in self.last_trade.fills}
+        fills = tuple(fill for fill in update.fills if fill.id not in old)
+        return ExecutionReport(update.symbol, update.reports, fills, update.payments)
 
     def _apply_report(
         self, trade: Trade, update: ExecutionReport, now: Millis, out: StepResult
@@ -327,11 +334,7 @@ class PositionManager:
         """Applies a report to the open trade. Returns whether anything changed."""
         had_position = bool(trade.fills)
         stops = working_orders(trade, OrderRole.STOP) if trade.instrument.spot else ()
-        if self.last_trade is not None and update.fills:
-            old = {fill.id for fill in self.last_trade.fills}
-            fills = tuple(fill for fill in update.fills if fill.id not in old)
-            update = ExecutionReport(update.symbol, update.reports, fills, update.payments)
-        if not apply_report(trade, update, now, out):
+        if not apply_report(trade, self._without_last_trade(update), now, out):
             return False
         self._record_change(trade, out)
         for stop in stops:

@@ -49,7 +49,7 @@ class PositionReconciler:
             if position is not None:
                 self.missing = missing_coins(trade, position, self.missing)
             elif has_fills and trade.instrument.spot:
-                self.claim_sales(trade)
+                claim_owners_sale(trade, self._stop_seen_at)
                 self.missing = ZERO
         return False
 
