@@ -7,7 +7,7 @@ from typing import TypeVar, TypeVarTuple
 import ccxt.async_support as ccxt
 
 from tribunal.adapters.exchange.errors import FAILURES
-from tribunal.domain.trading.order import StatePart, Status
+from tribunal.domain.trading.order import OrderRole, StatePart, Status
 from tribunal.domain.trading.trade import Trade
 
 Answer = TypeVar("Answer")
@@ -25,11 +25,16 @@ class PartialReads:
 
     def __init__(self, trade: Trade | None) -> None:
         self.errors: dict[StatePart, Exception] = {}
-        self._urgent = trade is not None and (
-            trade.unprotected_since is not None
-            or (trade.closing and trade.size > 0 and trade.orders[-1].status is Status.REJECTED)
-            or any(order.status is Status.UNKNOWN for order in trade.orders)
-        )
+        self.urgent = trade is not None and _order_is_waiting(trade)
+        self._deadlines: dict[asyncio.Timeout, float] = {}
+        """When each running read is given up if it is urgent."""
+
+    def hurry(self) -> None:
+        """Becomes urgent, with the reads that are under way, since an urgent one waits its turn."""
+        self.urgent = True
+        for limit, deadline in self._deadlines.items():
+            if not limit.expired():
+                limit.reschedule(deadline)
 
     async def read(
         self,
@@ -42,11 +47,30 @@ class PartialReads:
         needed = part is StatePart.LOOK_UPS or (
             part is StatePart.HOLDINGS and StatePart.FILLS in self.errors
         )
+        deadline = asyncio.get_running_loop().time() + _URGENT_SECONDS
+        limit = asyncio.timeout_at(deadline if self.urgent and not needed else None)
+        if not needed:
+            self._deadlines[limit] = deadline
         try:
-            async with asyncio.timeout(_URGENT_SECONDS if self._urgent and not needed else None):
+            async with limit:
                 return await call(*arguments)
         except TimeoutError:
             self.errors.setdefault(part, ccxt.RequestTimeout(f"the read of {part} was given up"))
         except FAILURES as error:
             self.errors.setdefault(part, error)
+        finally:
+            self._deadlines.pop(limit, None)
         return None
+
+
+def _order_is_waiting(trade: Trade) -> bool:
+    """Whether a stop or an exit may be waiting for what a read finds."""
+    if trade.unprotected_since is not None or any(o.status is Status.UNKNOWN for o in trade.orders):
+        return True
+    if trade.target_size is None or trade.closed_at is not None or trade.size <= 0:
+        return False
+    last = trade.orders[-1]
+    if last.status is Status.REJECTED:
+        return trade.closing or last.role is OrderRole.EXIT
+    # A perpetual's first full exit waits to learn whether its stop has filled.
+    return trade.closing and not trade.instrument.spot and last.role is not OrderRole.EXIT

@@ -49,6 +49,7 @@ class LiveVenue:
         self._leverages: dict[str, Decimal] = {}
         self._readers: dict[str, TradeReader] = {}
         self._read_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._last_reads: dict[str, PartialReads] = {}
 
     @property
     def order_visibility_timeout(self) -> Millis:
@@ -92,10 +93,13 @@ class LiveVenue:
         is_open = trade is not None and trade.closed_at is None
         priority = Priority.POSITION if is_open else Priority.ENTRY
         with translated(self._adapter.client), at_priority(priority):
-            # Outside the lock: an order that the terms refused must not wait for a read that hangs.
-            await PartialReads(trade).read(StatePart.TERMS, self._adapter.terms.current, symbol)
+            if (reads := PartialReads(trade)).urgent and symbol in self._last_reads:
+                self._last_reads[symbol].hurry()
+            # Outside the lock: an order that the terms refused must not wait for an earlier read.
+            await reads.read(StatePart.TERMS, self._adapter.terms.current, symbol)
             async with self._read_locks[symbol]:
-                venue_state = await self._fetch_state(symbol, trade, reads := PartialReads(trade))
+                reads = self._last_reads[symbol] = PartialReads(trade)
+                venue_state = await self._fetch_state(symbol, trade, reads)
             if (_ACCOUNT_PARTS if trade is None else _TRADE_PARTS) <= reads.errors.keys():
                 raise reads.errors[StatePart.HOLDINGS]
         return venue_state

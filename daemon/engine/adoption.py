@@ -21,14 +21,19 @@ from tribunal.domain.money import ZERO, exact
 from tribunal.domain.time import MINUTE, Millis
 from tribunal.domain.trading.account import Account
 from tribunal.domain.trading.order import (
+    LIST_LAG,
+    ExecutionReport,
+    OrderReport,
     Status,
     VenueState,
+    trade_id_of,
 )
 from tribunal.domain.trading.order_history import OrderHistory
 from tribunal.domain.trading.trade import DRILL_PREFIX, Adjustment, Trade
 
 _ACCOUNT_SEARCH_INTERVAL = 15 * MINUTE
 _FAILURES_BEFORE_ALERT = 3
+_MOST_NEWS = 20
 
 
 class Adoption:
@@ -60,8 +65,11 @@ class Adoption:
         # As they were at the start: a stale trade that closes now may end after a lost one began.
         self._last_exit_at_start = dict(account.last_exit)
         self._foreign_orders: dict[str, int] = {}
+        self._news: dict[str, tuple[OrderReport, ...]] = {}
         self._searched: set[str] = set()
         """The symbols on which the last run is known to have left nothing."""
+        self._unlisted: dict[str, Millis] = {}
+        """By when the venue must list an entry of ours that bought the symbol's spot coins."""
         self._in_use: set[str] = set()
         self._occupied: set[str] = set()
         """The symbols where a lost trade waits for the one that the database shows to close."""
@@ -75,7 +83,11 @@ class Adoption:
         return [*names, "the second daemon's trades"] if self.second_daemon.noticed else names
 
     def blocks_entry(self, symbol: str) -> bool:
-        return symbol in self.searches.unanswered
+        return symbol in self.searches.unanswered or self.awaits_lists(symbol)
+
+    def awaits_lists(self, symbol: str) -> bool:
+        """Whether spot coins may be from an entry of the last run that is not listed yet."""
+        return symbol in self._unlisted
 
     def rewind(self, now: Millis, step: Millis) -> None:
         """Corrects its times at the start of a run, and when the clock has gone back by `step`."""
@@ -96,6 +108,12 @@ class Adoption:
             self._searched.clear()
             self._in_use.clear()
             self.searches.want(None)
+
+    def on_update(self, update: ExecutionReport) -> None:
+        """Keeps the latest news of lost trades' orders, since a search may be older than it."""
+        owners = ((trade_id_of(report.id), report) for report in update.reports)
+        if news := tuple(report for key, report in owners if key and key not in self.known):
+            self._news[update.symbol] = (self._news.get(update.symbol, ()) + news)[-_MOST_NEWS:]
 
     def on_venue_state(
         self, symbol: str, asked_about: Trade | None, venue_state: VenueState
@@ -123,16 +141,26 @@ class Adoption:
             self._in_use = set(found)
             self.searches.succeeded(None, now + _ACCOUNT_SEARCH_INTERVAL)
         elif symbol and found and self._resolve(found, now, out):
-            # A search made before the last run's orders could have landed is made once more.
-            final = (
-                symbol in self._searched or event.request.asked_at > self.second_daemon.alone_from
-            )
-            self._searched.add(symbol)
-            self.searches.succeeded(symbol, None if final else self.second_daemon.alone_from + 1)
+            self.searches.succeeded(symbol, self._next_search(found, event.request.asked_at))
         else:
             lasting = self.searches.failed(symbol, now) == _FAILURES_BEFORE_ALERT
             if lasting and found and _trades_with_open_orders(found) - self.known:
                 out.notify("trade.untraced", "critical", symbol=symbol)
+
+    def _next_search(self, order_history: OrderHistory, asked_at: Millis) -> Millis | None:
+        """Returns when to repeat a search made before the last run's orders had to be listed."""
+        terms, alone_from = order_history.instrument, self.second_daemon.alone_from
+        first = terms.symbol not in self._searched
+        self._searched.add(terms.symbol)
+        listed_by = self._unlisted.pop(terms.symbol, 0)
+        if asked_at > alone_from:
+            return None
+        if first and terms.spot and order_history.position:
+            listed_by = asked_at + LIST_LAG
+        if asked_at < listed_by and self._managers.ensure(terms.symbol).trade is None:
+            self._unlisted[terms.symbol] = listed_by = min(listed_by, alone_from + 1)
+            return listed_by
+        return alone_from + 1
 
     def _resolve(self, order_history: OrderHistory, now: Millis, out: StepResult) -> bool:
         """Adopts or books lost trades. Returns whether every order of ours is accounted for."""
@@ -152,8 +180,9 @@ class Adoption:
         if not lost:
             return not orphans
         manager = self._managers.ensure(symbol)
-        alongside = (
-            manager.trade and manager.trade.id in resting and any(t.id in resting for t in lost)
+        alongside = (ours := manager.trade) and any(
+            {ours.id, trade.id} <= resting and not _closed_before(ours, trade, order_history)
+            for trade in lost
         )
         if alongside or any(trade.opened_at > self.second_daemon.alone_from for trade in lost):
             self.second_daemon.halt(symbol, now, out)
@@ -211,6 +240,8 @@ class Adoption:
             price=trade.entry_price,
             stop=trade.resting_stop,
         )
+        if news := self._news.pop(trade.symbol, ()):
+            manager.on_update(ExecutionReport(trade.symbol, news), False, now, out)
         manager.request_state(now, out)
         if self.flattening:
             manager.adjust(Adjustment("flatten", ZERO), now, out)
@@ -253,6 +284,17 @@ def _never_entered(trade: Trade, later: Trade, order_history: OrderHistory) -> b
         and trade.id not in reports_by_trade(order_history)
         and trade.opened_at < later.opened_at
     )
+
+
+def _closed_before(trade: Trade, later: Trade, order_history: OrderHistory) -> bool:
+    """Returns whether the fills show this trade closed, though a backup has it open."""
+    sold = sum(
+        fill.quantity
+        for fill in order_history.update.fills
+        if fill.side is trade.side.exit_side and trade.opened_at <= fill.time <= later.opened_at
+    )
+    bought = sum(abs(fill.coins) for fill in trade.fills if fill.side is trade.side.entry_side)
+    return sold > 0 and bought - sold < trade.instrument.lot
 
 
 def _trades_with_open_orders(order_history: OrderHistory) -> set[str]:

@@ -145,6 +145,10 @@ class Engine:
             name for name in self._adoption.unsearched if not self._orphan_closer.has_closed(name)
         ]
 
+    def awaits_lists(self, symbol: str) -> bool:
+        """Whether an entry is barred only until the venue's lists have caught up with the start."""
+        return self._adoption.awaits_lists(symbol)
+
     def step(self, event: Event) -> StepResult:
         out, now = StepResult(), event.now
         self.account.roll_day(now)
@@ -221,6 +225,7 @@ class Engine:
     def _on_update(self, event: ExecutionUpdate, out: StepResult) -> None:
         if self._adoption.active:
             self._adoption.second_daemon.on_update(event.update, event.now, out)
+            self._adoption.on_update(event.update)
             self._orphan_closer.on_update(event.update, event.now, out)
         if manager := self.managers.get(event.update.symbol):
             manager.on_update(event.update, event.answers_cancel, event.now, out)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from tribunal.daemon.engine.adoption import Adoption
 from tribunal.daemon.engine.events import SearchCompleted
-from tribunal.daemon.engine.position.attribution import missing_coins
+from tribunal.daemon.engine.position.attribution import closed_coins
 from tribunal.daemon.engine.position.executions import apply_report
 from tribunal.daemon.engine.position.executor import Executor
 from tribunal.daemon.engine.position.sizes import tradable
@@ -110,7 +110,7 @@ class OrphanCloser:
             trade = closing.trade
             apply_report(trade, order_history.update, now, out)
             if not trade.instrument.spot:
-                closing.missing = missing_coins(trade, order_history.position)
+                closing.missing = closed_coins(trade, order_history.position)
             closing.done = not lost and not tradable(trade, closing.missing)
             self._advance(closing, now, out)
 

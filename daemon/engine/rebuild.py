@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from math import inf
 
-from tribunal.daemon.engine.position.attribution import attribute_fills
+from tribunal.daemon.engine.position.attribution import Custody, attribute_fills
 from tribunal.daemon.engine.position.executions import apply_report
 from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.analysis.style import Style
@@ -80,7 +80,7 @@ def rebuild(
         )
         if order_history.instrument.spot:
             _share_coins(trade, order_history.position)
-        attribute_fills(trade, order_history.position, trade.opened_at)
+        attribute_fills(trade, order_history.position, Custody(trade.opened_at))
     return trades
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -19,12 +20,14 @@ from tribunal.domain.market.book import Book
 from tribunal.domain.market.snapshot import Snapshot
 from tribunal.domain.ports import Analyst, Feeds, MarketData
 from tribunal.domain.time import SECOND, Millis, duration, last_close
+from tribunal.domain.trading.order import LIST_LAG
 from tribunal.risk.freshness import staleness
 
 log = structlog.get_logger()
 
 _GRACE_SECONDS = 1.5
 """A cycle may run this far past the next close, and so ends just before the next cycle."""
+_LIST_SECONDS = 2 * LIST_LAG / SECOND
 _OVERRAN = (
     "The cycle was still running when the next candle closed. "
     "Use a quicker model, fewer symbols or a longer timeframe."
@@ -54,7 +57,7 @@ class Cycle:
         intake = SignalIntake(
             dispatcher,
             SharedCalls(partial(fresh_quote, market)),
-            SharedCalls(lambda symbol: dispatcher.handle(PollDue(dispatcher.clock(), symbol))),
+            SharedCalls(self._read_before_entry),
             feeds,
         )
         self.panel = Panel(dispatcher, intake, analysts, random_hex)
@@ -140,6 +143,17 @@ class Cycle:
             features = replace(evidence.features, close=snapshot.book.mid)
             evidence = replace(evidence, features=features)
         await self.panel.consult(turns, snapshot, evidence)
+
+    async def _read_before_entry(self, symbol: str) -> None:
+        """Read the venue. In a run's first seconds, wait for its lists and lose no entry."""
+        dispatcher = self._dispatcher
+        await dispatcher.handle(PollDue(dispatcher.clock(), symbol))
+        if dispatcher.engine.awaits_lists(symbol):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LIST_SECONDS):
+                    while dispatcher.engine.awaits_lists(symbol):
+                        await asyncio.sleep(0.25)
+            await dispatcher.handle(PollDue(dispatcher.clock(), symbol))
 
     async def _fresh_snapshot(self, symbol: str) -> tuple[Snapshot, Check]:
         for wait in self._retry_seconds:

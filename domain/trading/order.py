@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tribunal.domain.market.instrument import Instrument, OrderSide
 from tribunal.domain.money import ZERO
-from tribunal.domain.time import Millis
+from tribunal.domain.time import SECOND, Millis
 
 
 class OrderRole(StrEnum):
@@ -33,6 +33,9 @@ class Status(StrEnum):
 
 FINAL = frozenset({Status.FILLED, Status.CANCELED, Status.REJECTED})
 ACCEPTED = frozenset({Status.OPEN, Status.FILLED, Status.CANCELED})
+
+LIST_LAG = 8 * SECOND
+"""How far a venue's lists of orders and fills are taken to be behind what it has done, at most."""
 
 _ROLE_LETTERS = dict(zip(OrderRole, "estx", strict=True))
 _CLIENT_ID = re.compile(r"tb([0-9a-f]{12})[estx](?:[0-9a-f]{12}|[0-9a-f]{21})")

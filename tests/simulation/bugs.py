@@ -136,7 +136,7 @@ def reserve_no_margin(patch):
 
 
 def sell_the_owners_coins(patch):
-    patch.setattr(attribution, "_stop_removed_by_owner", lambda _: False)
+    patch.setattr(attribution, "_others_could_sell", lambda *_: False)
     patch.setattr(attribution, "_claim_exact_close", lambda _: None)
 
 

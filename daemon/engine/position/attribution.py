@@ -3,6 +3,7 @@
 from collections import defaultdict
 from decimal import Decimal
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,11 +15,17 @@ from tribunal.domain.trading.order import Fill, OrderRole, Status
 from tribunal.domain.trading.trade import Trade
 
 
-def attribute_fills(trade: Trade, position: Decimal, stop_seen_at: Millis) -> Decimal:
-    """Books the owner's fills that closed our position. Returns the signed coins left unexplained.
+class Custody(NamedTuple):
+    """What is known of who could sell a trade's spot coins, which only a resting stop locks."""
 
-    `stop_seen_at` is when our stop was last seen resting.
-    """
+    stop_seen_at: Millis
+    """When our stop was last seen resting, or else when the coins were last surely ours."""
+    resumed: bool = False
+    """The trade is from an earlier run, and this one has not yet seen its stop rest."""
+
+
+def attribute_fills(trade: Trade, position: Decimal, custody: Custody) -> Decimal:
+    """Books the owner's fills that closed our position. Returns the signed coins unexplained."""
     if not trade.instrument.spot:
         unexplained = position - trade.side.sign * held_size(trade) - owners_coins(trade)
         if not unexplained and trade.foreign_fills:
@@ -30,43 +37,47 @@ def attribute_fills(trade: Trade, position: Decimal, stop_seen_at: Millis) -> De
     if any(order.working for order in trade.orders):
         # Our coins are locked or on their way, and the balance was read at another moment.
         return ZERO
-    claim_owners_sale(trade, stop_seen_at)
+    claim_owners_sale(trade, custody)
     if (size := held_size(trade)) < trade.instrument.lot:
         return ZERO  # Only dust is left, which the owner may have converted.
     _claim(trade, size - position, trade.opened_at)
     return min(position - held_size(trade), ZERO)
 
 
-def claim_owners_sale(trade: Trade, stop_seen_at: Millis) -> None:
-    """Books as ours a spot sale that followed the removal of our stop by hand.
+def claim_owners_sale(trade: Trade, custody: Custody) -> None:
+    """Books as ours a spot sale made after our stop was removed by hand, or while we were down.
 
     Coins are alike, and we must never sell the owner's. After a restored backup the later sales
     may be another trade's, so the earliest are taken, and only in whole lots.
     """
     _claim_exact_close(trade)
-    if _stop_removed_by_owner(trade):
+    if _others_could_sell(trade, custody):
         coins = held_size(trade)
         # The lot may have grown since a stop was sized.
         sizes = [
             o.quantity for o in trade.orders if o.role is OrderRole.STOP and o.quantity <= coins
         ]
-        _claim(
-            trade, max([to_step(coins, trade.instrument.lot), *sizes]), stop_seen_at, latest=False
-        )
+        most = max([to_step(coins, trade.instrument.lot), *sizes])
+        _claim(trade, most, custody.stop_seen_at, latest=False)
 
 
-def missing_coins(trade: Trade, position: Decimal, so_far: Decimal = ZERO) -> Decimal:
+def missing_coins(trade: Trade, position: Decimal, custody: Custody, so_far: Decimal) -> Decimal:
     """Estimates from the position alone how much of ours is gone, when fills cannot be read.
 
-    If the owner removed our spot stop and sold, all counts as gone: a balance cannot tell a partial
-    sale from a whole one and a purchase. `so_far` is the last estimate.
+    If our spot coins were unlocked and some were sold, all count as gone: a balance cannot tell a
+    partial sale from a whole one and a purchase. `so_far` is the last estimate.
     """
     coins = held_size(trade)
     if not trade.instrument.spot:
-        return coins if trade.side.sign * position <= 0 else ZERO
-    if _stop_removed_by_owner(trade) and (so_far or position < coins + trade.owners_share):
+        return closed_coins(trade, position)
+    if _others_could_sell(trade, custody) and (so_far or position < coins + trade.owners_share):
         return coins
     return max(coins - position, ZERO)
+
+
+def closed_coins(trade: Trade, position: Decimal) -> Decimal:
+    """Returns all of a perpetual's size if the venue has no position on its side, or else zero."""
+    return held_size(trade) if trade.side.sign * position <= 0 else ZERO
 
 
 def owners_coins(trade: Trade) -> Decimal:
@@ -129,6 +140,11 @@ def exit_reason(trade: Trade) -> str:
     return (trade.exit_reason or "exit") if order.role is OrderRole.EXIT else order.role.value
 
 
+def _others_could_sell(trade: Trade, custody: Custody) -> bool:
+    """Whether the owner, or a run that a restored backup lacks, may have sold our spot coins."""
+    return custody.resumed or _stop_removed_by_owner(trade)
+
+
 def _stop_removed_by_owner(trade: Trade) -> bool:
     """Whether the last stop was cancelled by someone else, and no order of ours has followed it."""
     orders = (o for o in reversed(trade.orders) if o.role is OrderRole.STOP or o.filled)
@@ -179,8 +195,15 @@ def _claim_sale_beyond_owners(trade: Trade) -> None:
     for fill in sorted(trade.foreign_fills, key=lambda f: (f.time, f.side is trade.side.exit_side)):
         if fill.time >= trade.opened_at:
             theirs += trade.side.sign * fill.coins
-            if fill.side is trade.side.exit_side and (ours := min(-theirs, held_size(trade))) > 0:
+            ours = min(-theirs, _held_at(trade, fill.time))
+            if fill.side is trade.side.exit_side and ours > 0:
                 theirs += _move_fill(fill, ours, trade.foreign_fills, trade.fills)
+
+
+def _held_at(trade: Trade, time: Millis) -> Decimal:
+    """Returns the size before our later exits, which may have closed another's position."""
+    exits = (fill for fill in trade.fills if fill.side is trade.side.exit_side)
+    return held_size(trade) + sum(fill.quantity for fill in exits if fill.time > time)
 
 
 def _move_fill(fill: Fill, most: Decimal, source: list[Fill], destination: list[Fill]) -> Decimal:

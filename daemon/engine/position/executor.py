@@ -25,7 +25,7 @@ from tribunal.daemon.engine.position.sizes import (
 from tribunal.daemon.engine.step_result import Cancel, Place, StepResult
 from tribunal.domain.money import to_step
 from tribunal.domain.time import SECOND, Millis
-from tribunal.domain.trading.order import Order, OrderRole, Status, client_id
+from tribunal.domain.trading.order import LIST_LAG, Order, OrderRole, Status, client_id
 from tribunal.domain.trading.trade import Trade
 
 _LONGEST_BETWEEN_CANCELS = 15 * SECOND
@@ -143,8 +143,12 @@ class Executor:
         # A target goes in its stop's request and is cancelled with it, so that answer serves both.
         if working_orders(trade, OrderRole.EXIT) or any(map(unanswered, stops or targets)):
             return
-        if len(stops) > 1 or (targets and not stops):
-            self._cancel(stops[:-1] or targets)
+        if len(stops) > 1:
+            # A list that lags shows a replaced stop beside its successor, in either order.
+            if all(waited(stop.sent_at, self._now, LIST_LAG) for stop in stops):
+                self._cancel(stops[:-1])
+        elif targets and not stops:
+            self._cancel(targets)
         elif quantity := self._exit_due(size):
             self._place(self._new_order(OrderRole.EXIT, quantity, trade.mark, *stops))
         elif not stops:
@@ -240,7 +244,9 @@ class Executor:
     def _cancel(self, orders: list[Order]) -> None:
         """Cancels open orders, repeating ever more slowly: Binance bans clients that keep on."""
         for order in orders:
-            asked, times = order.cancel_sent_at, self._cancels[order.id]
+            asked = order.cancel_sent_at
+            # A restart forgets the count, but the journal shows that there was a cancel before.
+            times = self._cancels[order.id] or (0 if asked is None else 2)
             pause = min(SECOND << times, _LONGEST_BETWEEN_CANCELS)
             if order.status is Status.OPEN and (asked is None or waited(asked, self._now, pause)):
                 order.cancel_sent_at = self._now

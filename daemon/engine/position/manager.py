@@ -5,7 +5,7 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from tribunal.daemon.engine.halts import Halts
-from tribunal.daemon.engine.position.attribution import assume_closed
+from tribunal.daemon.engine.position.attribution import Custody, assume_closed
 from tribunal.daemon.engine.position.bookkeeping import book_close, book_late_funding, notify_opened
 from tribunal.daemon.engine.position.executions import apply_report, late_orders, working_orders
 from tribunal.daemon.engine.position.executor import Executor
@@ -75,6 +75,7 @@ class PositionManager:
             self._reconcile_timer.confirmed_revision == self._reconcile_timer.revision
             and self._mismatch.since is None
             and trade.unprotected_since is None
+            and len(working_orders(trade, OrderRole.STOP)) <= 1
             and (trade.target_size is None or not exit_quantity(trade, tradable(trade)))
             and all(
                 order.status is Status.OPEN
@@ -125,7 +126,7 @@ class PositionManager:
         """Resumes a trade of an earlier run. Orders that were in flight become unknown."""
         self.trade = trade
         accepted = (order.sent_at for order in trade.orders if order.status in ACCEPTED)
-        self._reconciler.begin(max(accepted, default=trade.opened_at))
+        self._reconciler.begin(Custody(max(accepted, default=trade.opened_at), resumed=True))
         self._just_recovered = True
         self._order_hold.begin(None)
         self._reconcile_timer.on_change()
@@ -145,7 +146,7 @@ class PositionManager:
     def open(self, trade: Trade, now: Millis, out: StepResult) -> None:
         """Starts managing a new trade, and sends its entry order."""
         self.trade = trade
-        self._reconciler.begin(now)
+        self._reconciler.begin(Custody(now))
         if trade.instrument.spot:
             if last := self.last_trade:
                 trade.carried = max(min(last.size, self._position), ZERO)

@@ -2,11 +2,10 @@
 
 from tribunal.daemon.engine.position.retries import waited
 from tribunal.domain.time import SECOND, Millis
-from tribunal.domain.trading.order import ACCEPTED, ExecutionReport, Order, Status
+from tribunal.domain.trading.order import ACCEPTED, LIST_LAG, ExecutionReport, Order, Status
 from tribunal.domain.trading.trade import Trade
 
 _LONGEST_ON_PERPETUAL = 2 * SECOND
-_WAIT_FOR_OWNERS_SALE = 8 * SECOND
 
 
 class OrderHold:
@@ -63,7 +62,7 @@ class OrderHold:
         """Starts a hold when a spot stop is cancelled, since the owner may be selling our coins."""
         stop.cancel_sent_at = None
         self._removed_stop = stop
-        self.begin(now, _WAIT_FOR_OWNERS_SALE)
+        self.begin(now, LIST_LAG)
 
     def end_if_we_removed_stop(
         self, trade: Trade, update: ExecutionReport, answers_cancel: bool, now: Millis

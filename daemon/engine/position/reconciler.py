@@ -4,6 +4,7 @@ from decimal import Decimal
 
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.attribution import (
+    Custody,
     attribute_fills,
     claim_owners_sale,
     missing_coins,
@@ -28,11 +29,11 @@ class PositionReconciler:
         self.mismatch = Mismatch(symbol, halts)
         self.missing = ZERO
         self._order_visibility_timeout = order_visibility_timeout
-        self._stop_seen_at: Millis = 0
+        self._custody = Custody(0)
 
-    def begin(self, stop_seen_at: Millis) -> None:
-        """Starts on a trade. `stop_seen_at` is when the coins were last surely ours."""
-        self._stop_seen_at, self.missing = stop_seen_at, ZERO
+    def begin(self, custody: Custody) -> None:
+        """Starts on a trade."""
+        self._custody, self.missing = custody, ZERO
 
     def compare(
         self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
@@ -41,15 +42,15 @@ class PositionReconciler:
         position, has_fills = venue_state.position, StatePart.FILLS not in venue_state.unread
         if trade.stop_at_venue is not None and venue_state.lists_orders:
             # The list of orders may have been this far behind.
-            self._stop_seen_at = asked_at - self._order_visibility_timeout
+            self._custody = Custody(asked_at - self._order_visibility_timeout)
         if position is not None and has_fills and not _awaits_past_orders(trade, venue_state):
             self._reconcile(trade, position, now, out)
             return True
         if not any(order.working for order in trade.orders):
             if position is not None:
-                self.missing = missing_coins(trade, position, self.missing)
+                self.missing = missing_coins(trade, position, self._custody, self.missing)
             elif has_fills and trade.instrument.spot:
-                claim_owners_sale(trade, self._stop_seen_at)
+                claim_owners_sale(trade, self._custody)
                 self.missing = ZERO
         return False
 
@@ -57,11 +58,11 @@ class PositionReconciler:
         """Books known sales of our spot coins, with no balance. Returns whether there were any."""
         booked = len(trade.fills)
         if trade.instrument.spot and not any(order.working for order in trade.orders):
-            claim_owners_sale(trade, self._stop_seen_at)
+            claim_owners_sale(trade, self._custody)
         return len(trade.fills) > booked
 
     def _reconcile(self, trade: Trade, position: Decimal, now: Millis, out: StepResult) -> None:
-        unexplained = attribute_fills(trade, position, self._stop_seen_at)
+        unexplained = attribute_fills(trade, position, self._custody)
         self.mismatch.update(trade, position, unexplained, now, out)
         self.missing = ZERO
         if trade.instrument.spot and trade.stop_at_venue is not None:

@@ -1,8 +1,10 @@
+import asyncio
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
-from tests.support.live import FILLS, MARKET, PERPETUAL_VENUES, VENUES, but, connect_to
+from tests.support.live import FILLS, MARKET, PERPETUAL_VENUES, VENUES, but, connect_to, until
 from tribunal.domain.errors import Unavailable
 from tribunal.domain.time import DAY, HOUR, MINUTE, SECOND
 from tribunal.domain.trading.order import OrderRole, StatePart, Status
@@ -143,3 +145,22 @@ async def test_leverage_raised_while_running_bars_entries_but_not_exits(perpetua
     assert (await perpetual.fetch_state()).position == 10
     venue_state = await perpetual.venue.fetch_state(perpetual.symbol, None)
     assert "isolated margin at 10x" in venue_state.trouble
+
+
+@pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
+@pytest.mark.parametrize("kept", [0, 5])
+async def test_a_read_that_an_exit_waits_for_does_not_queue_behind_one_that_hangs(wire, kept):
+    await wire.enter()
+    wire.trade.fills += (await wire.fetch_state()).update.fills
+    wire.faults.fail("allOrders", "hang", times=1)
+    poll = asyncio.create_task(wire.fetch_state())
+    await until(lambda: not wire.faults.pending[0].times)
+    wire.trade.target_size = Decimal(kept)
+    if kept:  # Only a refused partial exit waits, for the terms.
+        wire.trade.orders.append(replace(wire.order(OrderRole.EXIT, 5, 99), status=Status.REJECTED))
+
+    async with asyncio.timeout(5):
+        urgent = await wire.fetch_state()
+
+    assert (urgent.unread, list((await poll).unread)) == ({}, [StatePart.PAST_ORDERS])
+    wire.faults.clear()

@@ -9,7 +9,7 @@ from tests.support.records import NOON, SYMBOL, a_closed_trade, an_open_trade
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.manager import PositionManager
 from tribunal.daemon.engine.position.sizes import exit_quantity
-from tribunal.daemon.engine.step_result import Place, StepResult
+from tribunal.daemon.engine.step_result import Cancel, Place, StepResult
 from tribunal.domain.market.instrument import OrderSide, Side
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import MINUTE, SECOND
@@ -18,6 +18,7 @@ from tribunal.domain.trading.order import (
     ExecutionReport,
     Fill,
     FundingPayment,
+    OrderReport,
     OrderRole,
     StatePart,
     Status,
@@ -137,3 +138,69 @@ def test_a_closed_short_has_a_size_of_zero_with_no_sign():
     trade.plan = replace(trade.plan, side=Side.SHORT)
 
     assert str(trade.size) == "0"
+
+
+def resumed(*, spot=False, **changes):
+    manager, trade = a_manager(), an_open_trade(**changes)
+    trade.instrument = replace(trade.instrument, spot=spot)
+    trade.orders[0].venue_id = trade.fills[0].venue_order_id
+    manager.recover(trade)
+    return manager, trade
+
+
+def cancels_at(manager, now):
+    manager.on_timer(now, out := StepResult())
+    return [request.order.id for request in out.requests if isinstance(request, Cancel)]
+
+
+@pytest.mark.parametrize(("other", "cancelled"), [(Status.CANCELED, []), (Status.OPEN, ["tbd1s"])])
+def test_of_two_spot_stops_one_goes_only_if_both_are_listed_for_a_while(other, cancelled):
+    manager, _ = resumed(spot=True)
+    now = NOON + MINUTE
+
+    def hear(status):
+        report = OrderReport("tbd1s2", status, quantity=Decimal(2), price=Decimal(96))
+        manager.on_update(ExecutionReport(SYMBOL, (report,)), False, now, out := StepResult())
+        assert Cancel not in map(type, out.requests)
+
+    hear(Status.OPEN)
+    hear(other)
+
+    assert cancels_at(manager, now + 8 * SECOND) == cancelled
+
+
+def test_a_restart_does_not_start_the_pauses_between_cancels_afresh():
+    manager, trade = resumed()
+    trade.fills.append(SALE)
+    trade.orders[1].cancel_sent_at = NOON
+
+    sent = [second for second in range(1, 15) if cancels_at(manager, NOON + second * SECOND)]
+
+    assert sent == [4, 12]
+
+
+def test_an_exit_sent_after_a_close_by_hand_is_not_booked_in_its_place():
+    """The backup has the trade open, so its exit closed part of a later one."""
+    manager, trade = resumed()
+    later = replace(ADDED, time=NOON + MINUTE, quantity=Decimal(1))
+    stray = replace(SALE, id="f7", venue_order_id="v7", time=NOON + 2 * MINUTE, quantity=Decimal(1))
+    trade.orders[1] = replace(
+        trade.orders[1], role=OrderRole.EXIT, status=Status.CANCELED, venue_id="v7"
+    )
+
+    answer(manager, ask(manager, NOON + 3 * MINUTE), 0, SALE, later, stray)
+
+    assert trade.closed_at
+    assert [(fill.id, fill.quantity) for fill in trade.fills] == [("f1", 2), ("f9", 2)]
+
+
+@pytest.mark.parametrize("unread", [StatePart.PAST_ORDERS, StatePart.FILLS])
+def test_spot_coins_that_had_no_stop_in_the_backup_and_were_sold_are_not_sold_again(unread):
+    manager, trade = resumed(spot=True, owners_share=Decimal(5), target_size=ZERO)
+    del trade.orders[1]
+    fills = [replace(SALE, quantity=Decimal("1.5"))] * (unread is not StatePart.FILLS)
+
+    out = answer(manager, ask(manager, NOON + MINUTE), "5.5", *fills, unread=[unread])
+
+    sold = sum(o.quantity for each in out.requests if type(each) is Place for o in each.orders)
+    assert sold == Decimal("0.5") * len(fills)

@@ -9,12 +9,14 @@ import pytest
 
 from tests.support.live import MARKET, our_id
 from tests.support.live_daemon import LiveDaemon
+from tribunal.daemon.engine.core import Engine
 from tribunal.daemon.engine.position import executor
 from tribunal.domain.analysis.decision import Outcome
 from tribunal.domain.market.instrument import Side
 from tribunal.domain.money import to_step
 from tribunal.domain.time import DAY, HOUR, MINUTE
 from tribunal.domain.trading.order import client_id
+from tribunal.domain.trading.trade import Trade
 
 on_usdm = pytest.mark.parametrize("daemon", ["binanceusdm"], indirect=True)
 on_spot = pytest.mark.parametrize("daemon", ["binance"], indirect=True)
@@ -393,6 +395,7 @@ async def test_a_lost_trade_is_booked_with_its_funding_though_that_read_was_down
 async def test_an_exit_in_two_orders_that_the_backup_lacks_is_not_sold_again(daemon, tmp_path):
     daemon.account.balances["ETH"] = Decimal(7)
     await daemon.start()
+    await daemon.wait(8, step=8)
     daemon.faults.fail("place", lambda: None, times=1)
     daemon.faults.fail("place", "drop", times=1)
     await daemon.cycle()
@@ -437,3 +440,83 @@ async def test_a_lost_trade_closed_by_the_backups_stale_exit_is_booked_and_leave
 
     assert not resting(daemon)
     assert lost.id in {trade.id for trade in daemon.store.trades(10) if trade.closed_at}
+
+
+async def cycle_while_time_passes(daemon):
+    cycle = asyncio.create_task(daemon.cycle())
+    await daemon.until(lambda: daemon.analyst.requests)
+    await asyncio.wait([cycle], timeout=0.3)
+    await daemon.wait(8, step=4)
+    return await cycle
+
+
+@on_spot
+async def test_no_second_position_opens_on_an_entry_that_the_venue_has_yet_to_list(daemon):
+    lost = await daemon.enter()
+    await lose_database(daemon)
+    daemon.faults.lookup_delay = MINUTE + 6_000
+    daemon.analyst.requests.clear()
+    await daemon.start()
+
+    decision = await cycle_while_time_passes(daemon)
+
+    assert (decision.outcome, daemon.trade.id) == (Outcome.SCORED, lost.id)
+    daemon.assert_protected()
+
+
+@on_spot
+async def test_an_entry_beside_the_owners_coins_waits_for_the_lists_and_is_not_lost(daemon):
+    daemon.account.balances["ETH"] = Decimal(7)
+    await daemon.start()
+
+    assert (await cycle_while_time_passes(daemon)).outcome is Outcome.APPROVED
+    daemon.assert_protected(owners=7)
+
+
+@on_usdm
+async def test_a_stop_put_back_for_a_trade_that_the_backup_has_open_is_no_second_daemon(
+    daemon, tmp_path
+):
+    stale = await daemon.enter(risk={"cooldown_candles": 0})
+    await back_up(daemon, tmp_path / "backup")
+    daemon.account.owner_order(MARKET, "sell", stale.size)
+    await daemon.poll()
+    await daemon.poll()
+    daemon.clock.now += HOUR
+    await daemon.next_cycle()
+    lost = daemon.trade
+    await lose_database(daemon, tmp_path / "backup")
+    daemon.faults.fail("userTrades", "outage")
+    await restart(daemon)
+    assert (daemon.trade.id, len(daemon.account.stops())) == (stale.id, 2)
+
+    daemon.faults.clear()
+    await daemon.wait(60, step=10)
+
+    assert (daemon.trade.id, daemon.books.halts) == (lost.id, {})
+    daemon.assert_protected()
+
+
+@on_spot
+async def test_a_stop_that_fills_during_the_search_is_not_adopted_as_resting(daemon, monkeypatch):
+    await daemon.enter()
+    await lose_database(daemon)
+    daemon.faults.fail("myTrades", "outage")
+    await daemon.start()
+    await daemon.listen()
+    daemon.faults.clear()
+    venue, shown = daemon.trader.components.venue, []
+    older = await venue.fetch_order_history(daemon.symbol)
+    monkeypatch.setattr(venue, "fetch_order_history", lambda _: asyncio.sleep(0, older))
+    heard, step = [], daemon.trader.engine.step
+    monkeypatch.setattr(Engine, "step", lambda _, event: heard.append(event) or step(event))
+    daemon.move(94)
+    await daemon.until(lambda: any("Status.FILLED" in repr(event) for event in heard))
+    daemon.trader.subscribe(
+        lambda news: isinstance(news, Trade) and shown.append(news.stop_at_venue)
+    )
+
+    await daemon.wait(6)
+
+    assert daemon.notices("trade.adopted")
+    assert set(shown) == {None}

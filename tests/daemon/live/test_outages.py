@@ -284,6 +284,7 @@ async def test_a_stop_that_is_refused_twice_rests_within_three_seconds(daemon):
 async def test_a_spot_stop_with_no_answer_is_not_doubled_on_the_owners_coins(daemon):
     daemon.account.balances["ETH"] = Decimal(5)
     await daemon.start()
+    await daemon.wait(8, step=8)
     spoil_stop(daemon, "drop", executed=True)
     daemon.faults.lookup_delay = 6 * SECOND
     await daemon.cycle()
