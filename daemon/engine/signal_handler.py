@@ -204,7 +204,7 @@ class SignalHandler:
 
     def _run_gate(self, proposal: Proposal) -> GateResult:
         symbol, positions = proposal.instrument.symbol, self.positions()
-        buying_power = self._managers[symbol].buying_power
+        buying_power = self._managers[symbol].holdings.buying_power
         if positions and self._managers[symbol].trade is None:
             buying_power = max(buying_power - self.reservations.reserved(symbol, positions), ZERO)
         return self._gate.judge(
@@ -299,7 +299,7 @@ class SignalHandler:
         if unsure or not manager.reconciled or self._adoption.blocks_entry(manager.symbol):
             note = f"the venue has not confirmed {', '.join(unsure) or manager.symbol}"
             checks.append(Check("unreconciled", False, 1, 0, note))
-        if manager.owner_is_trading and not proposal.instrument.spot:
+        if manager.holdings.owner_is_trading and not proposal.instrument.spot:
             note = "the account has a position or an order here that is not ours"
             checks.append(Check("owner_position", False, 1, 0, note))
         return checks

@@ -105,6 +105,10 @@ class Trade(Struct):
         return (max if self.side is Side.LONG else min)(stops, default=None)
 
     @property
+    def has_working_order(self) -> bool:
+        return any(order.working for order in self.orders)
+
+    @property
     def closing(self) -> bool:
         """Whether the whole position is to be closed, and is not yet."""
         return self.target_size == 0 and self.closed_at is None

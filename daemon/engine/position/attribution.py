@@ -34,7 +34,7 @@ def attribute_fills(trade: Trade, position: Decimal, custody: Custody) -> Decima
                 _claim_exact_close(trade)
             _claim_sale_beyond_owners(trade)
         return unexplained
-    if any(order.working for order in trade.orders):
+    if trade.has_working_order:
         # Our coins are locked or on their way, and the balance was read at another moment.
         return ZERO
     claim_owners_sale(trade, custody)

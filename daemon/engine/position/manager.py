@@ -2,19 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable
-from decimal import Decimal
 
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.attribution import Custody, assume_closed
 from tribunal.daemon.engine.position.bookkeeping import book_close, book_late_funding, notify_opened
 from tribunal.daemon.engine.position.executions import apply_report, late_orders, working_orders
 from tribunal.daemon.engine.position.executor import Executor
+from tribunal.daemon.engine.position.holdings import Holdings
 from tribunal.daemon.engine.position.missing_orders import MissingOrders
 from tribunal.daemon.engine.position.order_hold import OrderHold
+from tribunal.daemon.engine.position.progress import is_at_rest, is_finished
 from tribunal.daemon.engine.position.protection import Protection, exit_at_crossed_level
 from tribunal.daemon.engine.position.reconcile_timer import ReconcileTimer
-from tribunal.daemon.engine.position.reconciler import PositionReconciler
-from tribunal.daemon.engine.position.sizes import exit_quantity, tradable
+from tribunal.daemon.engine.position.reconciler import PositionReconciler, is_unexplained
+from tribunal.daemon.engine.position.sizes import tradable
 from tribunal.daemon.engine.position.swaps import book_swap
 from tribunal.daemon.engine.step_result import Cancel, Place, StateQuery, StepResult
 from tribunal.domain.money import ZERO
@@ -37,7 +38,6 @@ class PositionManager:
     """Applies events to one symbol's trade, sends the orders it needs, and books its close.
 
     `reconciled` says that every part of the last venue read succeeded. Only entries need that.
-    `owner_is_trading` says that the owner has a position or an order of their own on the symbol.
     """
 
     def __init__(
@@ -52,8 +52,7 @@ class PositionManager:
         self.trade: Trade | None = None
         self.last_trade: Trade | None = None
         self.reconciled = False
-        self.owner_is_trading = False
-        self.buying_power = ZERO
+        self.holdings = Holdings()
         self._account = account
         self._random_hex = random_hex
         self._order_visibility_timeout = order_visibility_timeout
@@ -65,7 +64,6 @@ class PositionManager:
         self._cancels: Counter[str] = Counter()
         self._order_hold = OrderHold()
         self._just_recovered = False
-        self._position = ZERO
 
     @property
     def settled(self) -> bool:
@@ -74,16 +72,7 @@ class PositionManager:
         return trade is None or (
             self._reconcile_timer.confirmed_revision == self._reconcile_timer.revision
             and self._mismatch.since is None
-            and trade.unprotected_since is None
-            and len(working_orders(trade, OrderRole.STOP)) <= 1
-            and (trade.target_size is None or not exit_quantity(trade, tradable(trade)))
-            and all(
-                order.status is Status.OPEN
-                and order.role in (OrderRole.STOP, OrderRole.TARGET)
-                and order.cancel_sent_at is None
-                for order in trade.orders
-                if order.working
-            )
+            and is_at_rest(trade)
         )
 
     @property
@@ -98,7 +87,7 @@ class PositionManager:
         """Whether no position or working order is left, though the close may not be booked yet."""
         trade = self.trade
         # On spot, `missing` is a cautious guess that may hide a remainder.
-        return trade is None or _is_finished(
+        return trade is None or is_finished(
             trade, ZERO if trade.instrument.spot else self._reconciler.missing
         )
 
@@ -148,10 +137,7 @@ class PositionManager:
         self.trade = trade
         self._reconciler.begin(Custody(now))
         if trade.instrument.spot:
-            if last := self.last_trade:
-                trade.carried = max(min(last.size, self._position), ZERO)
-                trade.carried_price = last.dust_price
-            trade.owners_share = self._position - trade.carried
+            self.holdings.divide_coins(trade, self.last_trade)
         self._account.day_entries += 1  # Now, since another symbol may not wait for its fills.
         Executor(trade, now, self._random_hex, self._cancels, out).enter()
         self._record_change(trade, out)
@@ -210,7 +196,7 @@ class PositionManager:
         self._advance(now, out)
         # After a refusal the terms are read again, in time for the next attempt.
         refused = changed and any(report.status is Status.REJECTED for report in update.reports)
-        if self._reconcile_timer.due is not None and (refused or _is_finished(trade)):
+        if self._reconcile_timer.due is not None and (refused or is_finished(trade)):
             self.request_state(now, out)
 
     def on_venue_state(
@@ -220,10 +206,11 @@ class PositionManager:
         self.reconciled = venue_state is not None and not venue_state.unread
         if venue_state is None or not venue_state.lists_orders:
             self._protection.note_outage(now)
-        outdated = request.revision != self._reconcile_timer.revision
+        outdated = not self._reconcile_timer.is_current(request)
         if venue_state is not None:
             self._apply_venue_state(request, venue_state, now, out)
-        if self.trade is not None and not self.trade.instrument.spot:
+        trade = self.trade
+        if trade and not (trade.instrument.spot or is_unexplained(trade, venue_state)):
             self._order_hold.on_read(request.asked_at, now)
         self._advance(now, out)
         self._reconcile_timer.on_answer(self.reconciled and self.settled, now)
@@ -249,28 +236,28 @@ class PositionManager:
     def _apply_venue_state(
         self, request: StateQuery, venue_state: VenueState, now: Millis, out: StepResult
     ) -> None:
-        trade, current = self.trade, request.revision == self._reconcile_timer.revision
-        if current and venue_state.position is not None:
-            self.buying_power, self._position = venue_state.buying_power, venue_state.position
+        trade, current = self.trade, self._reconcile_timer.is_current(request)
+        if current:
+            self.holdings.update(venue_state)
         asked_about = self.find_trade(request.trade_id)
         if trade is None or asked_about is not trade:
             if current:
-                self._note_owner(venue_state)
+                self.holdings.note_owner(venue_state)
             if asked_about is not None:
                 book_late_funding(asked_about, venue_state, self._account, out)
                 out.requests += map(Cancel, late_orders(asked_about, venue_state.update, now))
-        else:
-            self._apply_trade_state(trade, request, venue_state, now, out)
+            return
+        self._apply_listed(trade, venue_state, request.asked_at, now, out)
+        if current and all(order.status is not Status.SENT for order in trade.orders):
+            self._compare(trade, venue_state, request.asked_at, now, out)
+        elif self._reconciler.claim_sales(trade):
+            # An outdated read can end the last working order, and so let the next one go.
+            self._record_change(trade, out)
 
-    def _apply_trade_state(
-        self,
-        trade: Trade,
-        request: StateQuery,
-        venue_state: VenueState,
-        now: Millis,
-        out: StepResult,
+    def _apply_listed(
+        self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
     ) -> None:
-        current = request.revision == self._reconcile_timer.revision
+        """Applies a read's terms, orders and fills, which hold however old it is."""
         if venue_state.instrument is not None and venue_state.instrument != trade.instrument:
             trade.instrument = venue_state.instrument
             out.records.append(trade)
@@ -278,14 +265,9 @@ class PositionManager:
         if self._order_hold.end_if_we_removed_stop(trade, venue_state.update, False, now):
             out.records.append(trade)
         if venue_state.lists_orders:
-            gone = self._missing_orders.expire(trade, venue_state, request.asked_at, now)
+            gone = self._missing_orders.expire(trade, venue_state, asked_at, now)
             if gone.reports:
                 self._apply_report(trade, gone, now, out)
-        if current and all(order.status is not Status.SENT for order in trade.orders):
-            self._compare(trade, venue_state, request.asked_at, now, out)
-        elif self._reconciler.claim_sales(trade):
-            # An outdated read can end the last working order, and so let the next one go.
-            self._record_change(trade, out)
 
     def _compare(
         self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
@@ -296,29 +278,24 @@ class PositionManager:
             StatePart.FILLS in unread and StatePart.HOLDINGS in unread
         ):
             self._just_recovered = False
-            self._order_hold.on_read(asked_at, now)
+            if trade.instrument.spot:
+                self._order_hold.on_read(asked_at, now)
         confirmed = self._reconciler.compare(trade, venue_state, asked_at, now, out)
         if len(trade.fills) > booked:
             self._record_change(trade, out)
         # With neither list, an order that a crash kept out of the journal would be left behind.
         if confirmed and not (StatePart.OPEN_ORDERS in unread and StatePart.PAST_ORDERS in unread):
             self._reconcile_timer.confirmed_revision = self._reconcile_timer.revision
-            if self._mismatch.since is None and _is_finished(trade):
-                self._note_owner(venue_state)
+            if self._mismatch.since is None and is_finished(trade):
+                self.holdings.note_owner(venue_state)
                 trade.funding_due = StatePart.PAYMENTS in unread
-                book_swap(trade, self._position, now)
+                book_swap(trade, self.holdings.position, now)
                 self._close(trade, now, out)
-
-    def _note_owner(self, venue_state: VenueState) -> None:
-        possibly_still = self.owner_is_trading and venue_state.unread
-        self.owner_is_trading = bool(
-            venue_state.position or venue_state.foreign_orders or possibly_still
-        )
 
     def _note_fills_while_flat(self, update: ExecutionReport) -> None:
         """Takes a new fill for the owner's, until a read that begins after it says otherwise."""
         if self._without_last_trade(update).fills:
-            self.owner_is_trading = True
+            self.holdings.owner_is_trading = True
             self._reconcile_timer.on_change()
 
     def _without_last_trade(self, update: ExecutionReport) -> ExecutionReport:
@@ -381,7 +358,3 @@ class PositionManager:
         self._order_hold.end()
         self._cancels.clear()
         self._reconcile_timer.revision += 1
-
-
-def _is_finished(trade: Trade, missing: Decimal = ZERO) -> bool:
-    return not any(order.working for order in trade.orders) and not tradable(trade, missing)

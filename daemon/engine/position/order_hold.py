@@ -11,7 +11,7 @@ _LONGEST_ON_PERPETUAL = 2 * SECOND
 class OrderHold:
     """A pause on new orders, for when the position may have changed without our knowing.
 
-    On a perpetual it ends with the next read, or after 2 s without one: our orders only reduce.
+    On a perpetual it ends with a read that leaves no doubt, or after 2 s: our orders only reduce.
 
     On spot it lasts until a good read, but only while no stop rests. An order that replaces a stop
     needs no read, since the venue rejects it if that stop has gone.

@@ -1,5 +1,6 @@
 """Schedules the venue reads that confirm changes to one symbol's trade."""
 
+from tribunal.daemon.engine.step_result import StateQuery
 from tribunal.domain.time import SECOND, Millis
 
 _LONGEST_BETWEEN = 10 * SECOND
@@ -21,6 +22,10 @@ class ReconcileTimer:
     def on_change(self) -> None:
         self.revision += 1
         self.due, self._repeats = 0, 0
+
+    def is_current(self, request: StateQuery) -> bool:
+        """Whether nothing has changed since this read was asked for."""
+        return request.revision == self.revision
 
     def is_due(self, now: Millis) -> bool:
         """Whether to read now. A time beyond the longest pause means that the clock went back."""

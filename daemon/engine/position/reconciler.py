@@ -8,6 +8,7 @@ from tribunal.daemon.engine.position.attribution import (
     attribute_fills,
     claim_owners_sale,
     missing_coins,
+    owners_coins,
 )
 from tribunal.daemon.engine.position.executions import held_size
 from tribunal.daemon.engine.position.mismatch import Mismatch
@@ -46,7 +47,7 @@ class PositionReconciler:
         if position is not None and has_fills and not _awaits_past_orders(trade, venue_state):
             self._reconcile(trade, position, now, out)
             return True
-        if not any(order.working for order in trade.orders):
+        if not trade.has_working_order:
             if position is not None:
                 self.missing = missing_coins(trade, position, self._custody, self.missing)
             elif has_fills and trade.instrument.spot:
@@ -57,7 +58,7 @@ class PositionReconciler:
     def claim_sales(self, trade: Trade) -> bool:
         """Books known sales of our spot coins, with no balance. Returns whether there were any."""
         booked = len(trade.fills)
-        if trade.instrument.spot and not any(order.working for order in trade.orders):
+        if trade.instrument.spot and not trade.has_working_order:
             claim_owners_sale(trade, self._custody)
         return len(trade.fills) > booked
 
@@ -69,12 +70,19 @@ class PositionReconciler:
             trade.owners_share = max(position - held_size(trade), ZERO)
 
 
+def is_unexplained(trade: Trade, venue_state: VenueState | None) -> bool:
+    """Whether a read shows a perpetual of another size than the books, and lacks the fills."""
+    if venue_state is None or StatePart.FILLS not in venue_state.unread:
+        return False
+    booked = trade.side.sign * held_size(trade) + owners_coins(trade)
+    return venue_state.position not in (None, ZERO, booked)
+
+
 def _awaits_past_orders(trade: Trade, venue_state: VenueState) -> bool:
     """Whether a shared perpetual has closed, and only the past orders can tell whose each fill was.
 
     A restored backup may lack some of ours. Nothing is left to protect, so the books can wait.
     """
-    working = any(order.working for order in trade.orders)
-    flat = not (trade.instrument.spot or venue_state.position or working)
+    flat = not (trade.instrument.spot or venue_state.position or trade.has_working_order)
     unlisted = StatePart.PAST_ORDERS in venue_state.unread
     return flat and unlisted and shared_with_owner(trade) and held_size(trade) > 0

@@ -54,10 +54,10 @@ def test_a_streamed_fill_while_flat_is_the_owners_until_a_later_read_finds_no_po
 
     manager.on_update(ExecutionReport(SYMBOL, (), (SALE,)), False, SALE.time, StepResult())
     answer(manager, earlier, 0)
-    assert manager.owner_is_trading
+    assert manager.holdings.owner_is_trading
 
     answer(manager, ask(manager, NOON + MINUTE), 0)
-    assert not manager.owner_is_trading
+    assert not manager.holdings.owner_is_trading
 
 
 def test_a_repeated_fill_of_our_last_trade_is_not_the_owners():
@@ -67,7 +67,7 @@ def test_a_repeated_fill_of_our_last_trade_is_not_the_owners():
     again = ExecutionReport(SYMBOL, (), tuple(manager.last_trade.fills))
     manager.on_update(again, False, NOON, StepResult())
 
-    assert not manager.owner_is_trading
+    assert not manager.holdings.owner_is_trading
 
 
 def test_an_outdated_read_that_gives_up_a_spot_exit_does_not_sell_the_coins_again():
@@ -204,3 +204,19 @@ def test_spot_coins_that_had_no_stop_in_the_backup_and_were_sold_are_not_sold_ag
 
     sold = sum(o.quantity for each in out.requests if type(each) is Place for o in each.orders)
     assert sold == Decimal("0.5") * len(fills)
+
+
+@pytest.mark.parametrize(("position", "waited"), [(2, 0), (1, 2)])
+def test_a_perpetual_of_another_size_is_read_again_for_two_seconds_if_fills_are_unread(
+    position, waited
+):
+    """The store may lack our exit, and the position be the owner's."""
+    manager, trade = resumed(target_size=ZERO)
+    del trade.orders[1]
+
+    for second in range(3):
+        query = ask(manager, NOON + second * SECOND)
+        if Place in map(type, answer(manager, query, position, unread=[StatePart.FILLS]).requests):
+            break
+
+    assert (second, trade.orders[-1].role) == (waited, OrderRole.EXIT)
