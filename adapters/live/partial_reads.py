@@ -26,12 +26,18 @@ class PartialReads:
     def __init__(self, trade: Trade | None) -> None:
         self.errors: dict[StatePart, Exception] = {}
         self.urgent = trade is not None and _order_is_waiting(trade)
+        self._hurried = False
         self._deadlines: dict[asyncio.Timeout, float] = {}
-        """When each running read is given up if it is urgent."""
+        """When each running read is given up, if an urgent one comes to wait behind this."""
 
     def hurry(self) -> None:
-        """Becomes urgent, with the reads that are under way, since an urgent one waits its turn."""
-        self.urgent = True
+        """Gives up whatever is slow, since an urgent read waits its turn and will ask again.
+
+        One that is urgent itself goes on, or on a slow venue none would ever finish.
+        """
+        if self.urgent:
+            return
+        self._hurried = True
         for limit, deadline in self._deadlines.items():
             if not limit.expired():
                 limit.reschedule(deadline)
@@ -48,9 +54,9 @@ class PartialReads:
             part is StatePart.HOLDINGS and StatePart.FILLS in self.errors
         )
         deadline = asyncio.get_running_loop().time() + _URGENT_SECONDS
-        limit = asyncio.timeout_at(deadline if self.urgent and not needed else None)
-        if not needed:
-            self._deadlines[limit] = deadline
+        brief = self._hurried or (self.urgent and not needed)
+        limit = asyncio.timeout_at(deadline if brief else None)
+        self._deadlines[limit] = deadline
         try:
             async with limit:
                 return await call(*arguments)
@@ -59,7 +65,7 @@ class PartialReads:
         except FAILURES as error:
             self.errors.setdefault(part, error)
         finally:
-            self._deadlines.pop(limit, None)
+            del self._deadlines[limit]
         return None
 
 

@@ -20,6 +20,7 @@ from tribunal.domain.trading.order import (
     StatePart,
     client_id_prefix,
     role_of,
+    trade_id_of,
 )
 from tribunal.domain.trading.trade import Trade
 
@@ -34,6 +35,7 @@ class TradeReader:
 
     def __init__(self, adapter: ExchangeAdapter, contract: Contract, trade: Trade) -> None:
         self.trade_id = trade.id
+        self.other_trades_orders: set[str] = set()
         self._adapter = adapter
         self._contract = contract
         self._prefix = client_id_prefix(trade.id)
@@ -97,8 +99,9 @@ class TradeReader:
     def _remember(self, reports: Iterable[OrderReport]) -> None:
         for report in reports:
             if not report.id.startswith(self._prefix):
-                continue
-            if report.status in FINAL:
+                if report.filled and trade_id_of(report.id):
+                    self.other_trades_orders.add(report.venue_id)
+            elif report.status in FINAL:
                 self._finished[report.id] = report
             else:
                 self._unfinished.add(report.id)

@@ -124,7 +124,7 @@ class LiveVenue:
             reads.read(StatePart.CLOCK, adapter.rest.keep_time),
             reads.read(StatePart.FEE_RATE, adapter.prepare, contract),
         )
-        objection = None
+        objection, others = None, set[str]()
         if trade is None or trade.closed_at is not None:
             objection = await reads.read(StatePart.MARGIN, self._read_margin, contract)
         if trade is None:
@@ -135,6 +135,7 @@ class LiveVenue:
             if reader is None or reader.trade_id != trade.id:
                 reader = self._readers[symbol] = TradeReader(adapter, contract, trade)
             update, foreign_orders = await reader.read(trade.orders, reads)
+            others = reader.other_trades_orders
         holdings, wallet = await asyncio.gather(
             reads.read(StatePart.HOLDINGS, adapter.holdings, contract),
             reads.read(StatePart.WALLET, adapter.wallet, contract),
@@ -145,7 +146,9 @@ class LiveVenue:
         if objection:
             unread[StatePart.MARGIN] = objection
         instrument = adapter.terms.known(symbol)
-        return VenueState(update, position, foreign_orders, buying_power, instrument, unread)
+        return VenueState(
+            update, position, foreign_orders, buying_power, instrument, unread, (*sorted(others),)
+        )
 
     async def _read_margin(self, contract: Contract) -> str | None:
         """Returns what bars an entry. The owner can change the leverage at any time."""

@@ -194,6 +194,7 @@ class VenueState(Struct, frozen=True):
     signed; on spot it is every coin in the account, free or locked. `foreign_orders` counts open
     orders that are not that trade's. `buying_power` is the notional that a new entry could have.
     `instrument` has the current terms. `unread` gives the cause for each part that failed.
+    `other_trades_orders` has the venue ids of the filled orders of our other trades since.
     """
 
     update: ExecutionReport
@@ -202,6 +203,7 @@ class VenueState(Struct, frozen=True):
     buying_power: Decimal
     instrument: Instrument | None = None
     unread: dict[StatePart, str] = {}
+    other_trades_orders: tuple[str, ...] = ()
 
     @property
     def trouble(self) -> str | None:

@@ -1,6 +1,7 @@
 """Decides which fills are ours and which the owner's, and books manual closes of our position."""
 
 from collections import defaultdict
+from collections.abc import Container
 from decimal import Decimal
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -59,6 +60,16 @@ def claim_owners_sale(trade: Trade, custody: Custody) -> None:
         ]
         most = max([to_step(coins, trade.instrument.lot), *sizes])
         _claim(trade, most, custody.stop_seen_at, latest=False)
+
+
+def release_other_trades_sales(trade: Trade, venue_order_ids: Container[str]) -> None:
+    """Takes off a finished spot trade the sales of its dust by a later one, which a backup lacks.
+
+    They were claimed so that the coins are not sold again. The later trade will book them.
+    """
+    if trade.instrument.spot:
+        trade.foreign_fills += [f for f in trade.fills if f.venue_order_id in venue_order_ids]
+        trade.fills = [f for f in trade.fills if f.venue_order_id not in venue_order_ids]
 
 
 def missing_coins(trade: Trade, position: Decimal, custody: Custody, so_far: Decimal) -> Decimal:

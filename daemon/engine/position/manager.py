@@ -4,7 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 
 from tribunal.daemon.engine.halts import Halts
-from tribunal.daemon.engine.position.attribution import Custody, assume_closed
+from tribunal.daemon.engine.position.attribution import (
+    Custody,
+    assume_closed,
+    release_other_trades_sales,
+)
 from tribunal.daemon.engine.position.bookkeeping import book_close, book_late_funding, notify_opened
 from tribunal.daemon.engine.position.executions import apply_report, late_orders, working_orders
 from tribunal.daemon.engine.position.executor import Executor
@@ -290,6 +294,7 @@ class PositionManager:
                 self.holdings.note_owner(venue_state)
                 trade.funding_due = StatePart.PAYMENTS in unread
                 book_swap(trade, self.holdings.position, now)
+                release_other_trades_sales(trade, venue_state.other_trades_orders)
                 self._close(trade, now, out)
 
     def _note_fills_while_flat(self, update: ExecutionReport) -> None:

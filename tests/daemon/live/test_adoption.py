@@ -520,3 +520,28 @@ async def test_a_stop_that_fills_during_the_search_is_not_adopted_as_resting(dae
 
     assert daemon.notices("trade.adopted")
     assert set(shown) == {None}
+
+
+@on_spot
+async def test_dust_that_a_lost_trade_sold_is_booked_once(daemon, tmp_path):
+    daemon.account.balances["ETH"] = Decimal(7)
+    await daemon.start(risk={"cooldown_candles": 0})
+    await daemon.next_cycle()
+    await daemon.kill()
+    shutil.copytree(daemon.settings().directory("live"), tmp_path / "backup")
+    await daemon.start(risk={"cooldown_candles": 0})
+    daemon.faults.fill_partly("0.98")
+    await daemon.submit_command("close", "ETH")
+    assert daemon.closed_trade.size > daemon.closed_trade.instrument.lot
+    await daemon.next_cycle()
+    await daemon.submit_command("close", "ETH")
+    await lose_database(daemon, tmp_path / "backup")
+
+    await restart(daemon)
+    await daemon.next_cycle()
+
+    booked = [fill for trade in (*daemon.store.trades(10), daemon.trade) for fill in trade.fills]
+    assert sum(fill.coins for fill in booked) == daemon.account.position(MARKET) - 7
+    assert len(booked) == len({fill.id for fill in booked}) == len(daemon.account.fills)
+    (stop,) = daemon.account.stops()
+    assert daemon.account.position(MARKET) - stop.quantity >= 7
