@@ -59,8 +59,13 @@ class Venue(Protocol):
     async def cancel(self, order: Order) -> ExecutionReport:
         """Does not raise. Reports only what the venue confirmed, which may be nothing."""
 
-    async def fetch_state(self, symbol: str, trade: Trade | None) -> VenueState:
-        """Names the parts that could not be read, or raises `Unavailable` if none could."""
+    async def fetch_state(
+        self, symbol: str, trade: Trade | None, urgent: bool = False
+    ) -> VenueState:
+        """Names the parts that could not be read, or raises `Unavailable` if none could.
+
+        An `urgent` read gives up slow parts, since an exit is waiting for it.
+        """
 
     async def objections(self, symbols: Sequence[str]) -> dict[str, str]:
         """Those that this account is not fit to enter, and why. Raises `Unavailable`."""

@@ -23,9 +23,9 @@ class PartialReads:
     result, the reads that it does not need are given up much sooner.
     """
 
-    def __init__(self, trade: Trade | None) -> None:
+    def __init__(self, trade: Trade | None, urgent: bool = False) -> None:
         self.errors: dict[StatePart, Exception] = {}
-        self.urgent = trade is not None and _order_is_waiting(trade)
+        self.urgent = urgent or (trade is not None and _order_is_waiting(trade))
         self._hurried = False
         self._deadlines: dict[asyncio.Timeout, float] = {}
         """When each running read is given up, if an urgent one comes to wait behind this."""
@@ -76,7 +76,4 @@ def _order_is_waiting(trade: Trade) -> bool:
     if trade.target_size is None or trade.closed_at is not None or trade.size <= 0:
         return False
     last = trade.orders[-1]
-    if last.status is Status.REJECTED:
-        return trade.closing or last.role is OrderRole.EXIT
-    # A perpetual's first full exit waits to learn whether its stop has filled.
-    return trade.closing and not trade.instrument.spot and last.role is not OrderRole.EXIT
+    return last.status is Status.REJECTED and (trade.closing or last.role is OrderRole.EXIT)

@@ -89,16 +89,18 @@ class LiveVenue:
             return ExecutionReport(order.symbol)
         return ExecutionReport(order.symbol, reports)
 
-    async def fetch_state(self, symbol: str, trade: Trade | None) -> VenueState:
+    async def fetch_state(
+        self, symbol: str, trade: Trade | None, urgent: bool = False
+    ) -> VenueState:
         is_open = trade is not None and trade.closed_at is None
         priority = Priority.POSITION if is_open else Priority.ENTRY
         with translated(self._adapter.client), at_priority(priority):
-            if (reads := PartialReads(trade)).urgent and symbol in self._last_reads:
+            if (reads := PartialReads(trade, urgent)).urgent and symbol in self._last_reads:
                 self._last_reads[symbol].hurry()
             # Outside the lock: an order that the terms refused must not wait for an earlier read.
             await reads.read(StatePart.TERMS, self._adapter.terms.current, symbol)
             async with self._read_locks[symbol]:
-                reads = self._last_reads[symbol] = PartialReads(trade)
+                reads = self._last_reads[symbol] = PartialReads(trade, urgent)
                 venue_state = await self._fetch_state(symbol, trade, reads)
             if (_ACCOUNT_PARTS if trade is None else _TRADE_PARTS) <= reads.errors.keys():
                 raise reads.errors[StatePart.HOLDINGS]

@@ -90,7 +90,9 @@ class PaperVenue:
         market.cancel(order.id)
         return self._save_and_report(market)
 
-    async def fetch_state(self, symbol: str, trade: Trade | None) -> VenueState:
+    async def fetch_state(
+        self, symbol: str, trade: Trade | None, urgent: bool = False
+    ) -> VenueState:
         if symbol not in self.account.markets:
             try:
                 self._add(await self._market_data.instrument(symbol))

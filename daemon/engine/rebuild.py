@@ -127,6 +127,9 @@ def _trade(
     # Reports bear no time, and the executor judges by the last order of each role.
     orders.sort(key=lambda order: (order.working, order.status is not Status.REJECTED))
     stops = [order for order in orders if order.role is OrderRole.STOP and order.price]
+    if len(open_stops := [order for order in stops if order.working]) > 1:
+        for order in open_stops:  # One may just have replaced the other, on a list that lags.
+            order.sent_at = now
     low, high = _STOP_SHARES
     share = min(max(float(allowed_loss / (quantity * price)), low), high)
     levels = [o.price for o in stops] or [

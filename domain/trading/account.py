@@ -55,6 +55,9 @@ class Account(Struct):
 
     `days_left` has the profit and entries of the days last left, and `expired` the halts that time
     lifted. Both come back if the clock does.
+
+    `owners_sales_until` has, by spot symbol, the time up to which others' sales are known to be of
+    their own coins, since our stop still rested.
     """
 
     capital: Decimal
@@ -74,6 +77,7 @@ class Account(Struct):
     day_entries: int = 0
     last_exit: dict[str, Millis] = {}
     last_verdict: dict[str, Millis] = {}
+    owners_sales_until: dict[str, Millis] = {}
     candles: int = 0
     verdicts: int = 0
     errors: int = 0
@@ -114,8 +118,8 @@ class Account(Struct):
         self.day, self.day_pnl, self.day_entries = today, pnl, entries
 
     def forget_future(self, now: Millis) -> None:
-        """Resets to now any exit or verdict time that a wrong clock put far in the future."""
-        for times in (self.last_exit, self.last_verdict):
+        """Resets to now any of these times that a wrong clock put far in the future."""
+        for times in (self.last_exit, self.last_verdict, self.owners_sales_until):
             times.update({key: now for key, time in times.items() if time > now + CLOCK_SLACK})
 
     def keep_currency(self, symbols: Iterable[str], held: Iterable[str] = ()) -> None:

@@ -66,6 +66,10 @@ class Deadlines:
         """Whether the last trade is closed, but for what could not be sold."""
         return self._unprotectable or not self.sellable(self._listing.price * 97 / 100)
 
+    def sees_again(self):
+        """Whether the daemon has had time to learn what happened while it was last blind."""
+        return self._now() > self._discovered(0)
+
     def covered(self):
         whole = to_step(self._listing.size, self._listing.terms.lot)
         return any(stop.quantity >= whole for stop in self._listing.stops())

@@ -65,6 +65,8 @@ class ExchangeListing:
         self.owner_coins, self.ours = owner_coins, ZERO
         self.trade, self.exposure = None, defaultdict(Decimal)
         self.resting, self.asked_to_cancel = [], set()
+        self.out_of_reach = set()
+        """What rested when the owner added to our position in an outage."""
         self.position_read_at = 0
         self._world, self._exchange, self._now = world, world.exchange, world.now
 
@@ -172,7 +174,10 @@ class ExchangeListing:
 
     def _spared(self, placed):
         """An order that the venue will not cancel can take the owner's coins, whatever we do."""
-        return self.shared and not self.ours and placed.order.id in self.asked_to_cancel
+        excused = self.asked_to_cancel
+        if not self._world.checks.deadlines[self.symbol].sees_again():
+            excused = excused | self.out_of_reach
+        return self.shared and not self.ours and placed.order.id in excused
 
     def _crossed_our_stop(self, order):
         """Beside the owner's perpetual, an exit on the wire as our stop fills takes their coins.
@@ -182,7 +187,8 @@ class ExchangeListing:
         if not (self.shared and not self.ours and order.role is OrderRole.EXIT):
             return False
         own = [p for p in self.orders.values() if trade_of(p.order.id) == trade_of(order.id)]
-        put_back = sum(p.order.role is OrderRole.STOP for p in own) > 1
+        tried = self._world.checks.exits_sent[trade_of(order.id)] > 1
+        put_back = tried and sum(p.order.role is OrderRole.STOP for p in own) > 1
         return put_back and any(
             p.order.role is OrderRole.STOP
             and p.report.filled

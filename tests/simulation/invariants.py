@@ -1,6 +1,6 @@
 """The invariants, checked against what is really so at the venue."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 
 from tests.simulation.books import check_books
 from tests.simulation.claims import Claims
@@ -39,6 +39,7 @@ class Checks:
         self._journalled, self._sent, self._refused = set(), set(), set()
         self._candle_of, self._entered, self._closed = {}, set(), {}
         self._tightest, self._refused_at = {}, {}
+        self.exits_sent = Counter()  # By trade.
         self._requests = defaultdict(lambda: deque(maxlen=BURST))
 
     def started(self):
@@ -96,6 +97,7 @@ class Checks:
             self._require(1, order.id in self._journalled or excused, f"{order.id} not journalled")
             self._require(1, order.id not in self._sent, f"{order.id} was sent twice")
             self._sent.add(order.id)
+            self.exits_sent[trade_of(order.id)] += order.role is OrderRole.EXIT
             if entry:
                 self._check_entry(listing, trade_of(order.id))
 

@@ -59,13 +59,11 @@ class Owner:
             if listing.spot:
                 listing.owner_trades(Decimal(2))
         elif (
-            perpetual
-            and trader
-            and not listing.size % listing.terms.lot
-            and random.random() < 0.3
-            and not self._faults.active("outage")  # As in downtime, the target cannot be cancelled.
+            perpetual and trader and not listing.size % listing.terms.lot and random.random() < 0.3
         ):
             self._note(listing, "owner_adds")
+            if self._faults.active("outage"):
+                listing.out_of_reach |= {each.order.id for each in listing.resting}
             listing.owner_trades(Decimal(3).copy_sign(listing.ours))
         elif random.random() < 0.5 or listing.shared:
             self._note(listing, "owner_cancels")

@@ -213,8 +213,9 @@ def _claim_sale_beyond_owners(trade: Trade) -> None:
 
 def _held_at(trade: Trade, time: Millis) -> Decimal:
     """Returns the size before our later exits, which may have closed another's position."""
-    exits = (fill for fill in trade.fills if fill.side is trade.side.exit_side)
-    return held_size(trade) + sum(fill.quantity for fill in exits if fill.time > time)
+    exits = {order.venue_id for order in trade.orders if order.side is trade.side.exit_side}
+    later = (fill for fill in trade.fills if fill.venue_order_id in exits and fill.time > time)
+    return held_size(trade) + sum(fill.quantity for fill in later)
 
 
 def _move_fill(fill: Fill, most: Decimal, source: list[Fill], destination: list[Fill]) -> Decimal:

@@ -30,14 +30,16 @@ from tribunal.domain.trading.trade import Trade
 
 _LONGEST_BETWEEN_CANCELS = 15 * SECOND
 _ENTRY_LIFETIME = 10 * SECOND
-_WAIT_FOR_LOST_EXIT = 5 * SECOND
+_WAIT_FOR_LOST_EXIT = 4 * SECOND
+_QUICK_RETRY = 3 * SECOND
 
 
 class Executor:
     """Sends the orders and cancels that one trade needs at one moment.
 
     `cancels` counts how often each order's cancel has been sent. `outage_at` is when the venue
-    last could not be read.
+    last could not be read. Unless the venue was `just_read`, a perpetual's exit may be kept back,
+    and `exit_awaits_read` then says so.
     """
 
     def __init__(
@@ -48,7 +50,10 @@ class Executor:
         cancels: Counter[str],
         out: StepResult,
         outage_at: Millis = 0,
+        just_read: bool = True,
     ) -> None:
+        self.exit_awaits_read = False
+        self._just_read = just_read
         self._cancels = cancels
         self._trade = trade
         self._now = now
@@ -85,11 +90,22 @@ class Executor:
 
     def _converge_perpetual(self, size: Decimal) -> None:
         """Keeps the stop until the position is closed. A spare reduce-only order is harmless."""
-        trade = self._trade
         if (quantity := self._exit_due(size)) and not self._awaits_exit():
-            self._place(self._new_order(OrderRole.EXIT, quantity, trade.mark))
+            self._exit_perpetual(quantity)
         elif self._keep_resting(OrderRole.STOP, size) and self._wants_target(ATTEMPTS):
             self._keep_resting(OrderRole.TARGET, size)
+
+    def _exit_perpetual(self, quantity: Decimal) -> None:
+        """Exits on fresh news: after a stop that filled unseen, it would take the owner's part."""
+        trade = self._trade
+        quick_retry = any(
+            order.role is OrderRole.EXIT and not waited(order.sent_at, self._now, _QUICK_RETRY)
+            for order in trade.orders
+        )
+        if self._just_read or quick_retry or trade.stop_at_venue is None:
+            self._place(self._new_order(OrderRole.EXIT, quantity, trade.mark))
+        else:
+            self.exit_awaits_read = True
 
     def _awaits_exit(self) -> bool:
         """Whether an exit is under way. One that closes all is not awaited long once it is lost."""
@@ -121,7 +137,7 @@ class Executor:
             if not failing and any(map(self._may_cancel_soon, stops + targets)):
                 self._cancel(stops)
             else:
-                self._place(self._new_order(OrderRole.EXIT, quantity, trade.mark))
+                self._exit_perpetual(quantity)
         elif whole:
             self._cancel([stop for stop in stops if stop is not whole[-1]])
         elif all(order.status is Status.UNKNOWN for order in exits):

@@ -4,11 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from tribunal.daemon.engine.halts import Halts
-from tribunal.daemon.engine.position.attribution import (
-    Custody,
-    assume_closed,
-    release_other_trades_sales,
-)
+from tribunal.daemon.engine.position.attribution import assume_closed, release_other_trades_sales
 from tribunal.daemon.engine.position.bookkeeping import book_close, book_late_funding, notify_opened
 from tribunal.daemon.engine.position.executions import apply_report, late_orders, working_orders
 from tribunal.daemon.engine.position.executor import Executor
@@ -26,7 +22,6 @@ from tribunal.domain.money import ZERO
 from tribunal.domain.time import HOUR, Millis
 from tribunal.domain.trading.account import Account
 from tribunal.domain.trading.order import (
-    ACCEPTED,
     ExecutionReport,
     OrderRole,
     StatePart,
@@ -62,7 +57,7 @@ class PositionManager:
         self._order_visibility_timeout = order_visibility_timeout
         self._missing_orders = MissingOrders(order_visibility_timeout)
         self._protection = Protection(halts)
-        self._reconciler = PositionReconciler(symbol, halts, order_visibility_timeout)
+        self._reconciler = PositionReconciler(symbol, account, halts, order_visibility_timeout)
         self._mismatch = self._reconciler.mismatch
         self._reconcile_timer = ReconcileTimer()
         self._cancels: Counter[str] = Counter()
@@ -118,8 +113,7 @@ class PositionManager:
     def recover(self, trade: Trade) -> None:
         """Resumes a trade of an earlier run. Orders that were in flight become unknown."""
         self.trade = trade
-        accepted = (order.sent_at for order in trade.orders if order.status in ACCEPTED)
-        self._reconciler.begin(Custody(max(accepted, default=trade.opened_at), resumed=True))
+        self._reconciler.resume(trade)
         self._just_recovered = True
         self._order_hold.begin(None)
         self._reconcile_timer.on_change()
@@ -139,7 +133,7 @@ class PositionManager:
     def open(self, trade: Trade, now: Millis, out: StepResult) -> None:
         """Starts managing a new trade, and sends its entry order."""
         self.trade = trade
-        self._reconciler.begin(Custody(now))
+        self._reconciler.begin(now)
         if trade.instrument.spot:
             self.holdings.divide_coins(trade, self.last_trade)
         self._account.day_entries += 1  # Now, since another symbol may not wait for its fills.
@@ -152,8 +146,9 @@ class PositionManager:
         awaited = last and (last.funding_due or now - (last.closed_at or 0) < _LATE_FUNDING_WINDOW)
         trade = self.trade or (last if awaited else None)
         self._reconcile_timer.due = None
-        trade_id = trade.id if trade else None
-        out.requests.append(StateQuery(self.symbol, trade_id, now, self._reconcile_timer.revision))
+        trade_id, revision = trade.id if trade else None, self._reconcile_timer.revision
+        urgent = self._order_hold.for_exit
+        out.requests.append(StateQuery(self.symbol, trade_id, now, revision, urgent))
 
     def on_timer(self, now: Millis, out: StepResult) -> None:
         self._advance(now, out)  # Even when settled: a move that was refused is tried again.
@@ -178,9 +173,7 @@ class PositionManager:
             )
         out.records.append(trade)
         if trade.closing and not trade.instrument.spot and working_orders(trade, OrderRole.STOP):
-            # The stop may have filled unseen, and an exit would take what the owner has added.
-            self._order_hold.begin(now)
-            self.request_state(now, out)
+            self._read_before_exit(now, out)
         self._advance(now, out)
 
     def on_update(
@@ -217,7 +210,8 @@ class PositionManager:
         if trade and not (trade.instrument.spot or is_unexplained(trade, venue_state)):
             self._order_hold.on_read(request.asked_at, now)
         self._advance(now, out)
-        self._reconcile_timer.on_answer(self.reconciled and self.settled, now)
+        in_doubt = self.trade is not None and self._reconciler.doubts_a_sale(self.trade)
+        self._reconcile_timer.on_answer(self.reconciled and self.settled and not in_doubt, now)
         if self._reconcile_timer.due is not None and (sooner := self._order_hold.next_read(now)):
             self._reconcile_timer.due = min(self._reconcile_timer.due, sooner)
         if outdated and self.trade is not None and self._order_hold.holds(self.trade, now):
@@ -336,9 +330,13 @@ class PositionManager:
         before = (trade.target_size, trade.unprotected_since)
         if not size or not self._order_hold.holds(trade, now):
             self._protection.enforce(trade, size, now, out)
-            outage_at = self._protection.outage_at
-            executor = Executor(trade, now, self._random_hex, self._cancels, out, outage_at)
+            outage_at, just_read = self._protection.outage_at, self._order_hold.ended_at == now
+            executor = Executor(
+                trade, now, self._random_hex, self._cancels, out, outage_at, just_read
+            )
             executor.converge(size, read_failed=not self.reconciled)
+            if executor.exit_awaits_read:
+                self._read_before_exit(now, out)
         self._protection.track_unprotected_time(trade, size, now, out)
         requests = out.requests[sent:]
         if Place in map(type, requests):
@@ -347,6 +345,10 @@ class PositionManager:
             out.records.append(trade)
             if requests:
                 self._reconcile_timer.on_cancel_sent(now)
+
+    def _read_before_exit(self, now: Millis, out: StepResult) -> None:
+        self._order_hold.begin_for_exit(now)
+        self.request_state(now, out)
 
     def _record_change(self, trade: Trade, out: StepResult) -> None:
         """Stores the changed trade, and schedules a venue read to confirm it."""
@@ -360,6 +362,6 @@ class PositionManager:
         if trade.fills:
             self.last_trade = trade
         self.trade = None
-        self._order_hold.end()
+        self._order_hold.end(now)
         self._cancels.clear()
         self._reconcile_timer.revision += 1

@@ -22,6 +22,8 @@ class OrderHold:
         self._since: Millis | None = None
         self._min_wait: Millis = 0
         self._removed_stop: Order | None = None
+        self.for_exit = False
+        self.ended_at: Millis | None = None
 
     def begin(self, now: Millis | None, min_wait: Millis = 0) -> None:
         """Starts the hold. Only a read made `min_wait` later can end it.
@@ -30,8 +32,13 @@ class OrderHold:
         """
         self._active, self._since, self._min_wait = True, now, min_wait
 
-    def end(self) -> None:
-        self._active, self._removed_stop = False, None
+    def begin_for_exit(self, now: Millis) -> None:
+        """Starts the hold on a perpetual whose stop may have filled unseen."""
+        self.begin(now)
+        self.for_exit = True
+
+    def end(self, now: Millis) -> None:
+        self._active, self._removed_stop, self.for_exit, self.ended_at = False, None, False, now
 
     def holds(self, trade: Trade, now: Millis) -> bool:
         """Whether orders must wait now."""
@@ -42,7 +49,7 @@ class OrderHold:
         if self._since is None:
             self._since = now
         elif waited(self._since, now, _LONGEST_ON_PERPETUAL):
-            self.end()
+            self.end(now)
         return self._active
 
     def next_read(self, now: Millis) -> Millis | None:
@@ -56,7 +63,7 @@ class OrderHold:
         if self._since is not None and now < self._since:  # The clock was set back.
             self._since = now
         if self._since is None or asked_at >= self._since + self._min_wait:
-            self.end()
+            self.end(now)
 
     def on_stop_removed(self, stop: Order, now: Millis) -> None:
         """Starts a hold when a spot stop is cancelled, since the owner may be selling our coins."""
@@ -79,5 +86,5 @@ class OrderHold:
             if order.replaces == stop.id
         ):
             stop.cancel_sent_at = now
-            self.end()
+            self.end(now)
         return self._removed_stop is None

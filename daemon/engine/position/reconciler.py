@@ -16,7 +16,8 @@ from tribunal.daemon.engine.position.sizes import shared_with_owner
 from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import Millis
-from tribunal.domain.trading.order import StatePart, VenueState
+from tribunal.domain.trading.account import Account
+from tribunal.domain.trading.order import ACCEPTED, StatePart, VenueState
 from tribunal.domain.trading.trade import Trade
 
 
@@ -26,15 +27,32 @@ class PositionReconciler:
     `missing` is how much of ours the venue lacks, while no fills can be read to explain it.
     """
 
-    def __init__(self, symbol: str, halts: Halts, order_visibility_timeout: Millis) -> None:
+    def __init__(
+        self, symbol: str, account: Account, halts: Halts, order_visibility_timeout: Millis
+    ) -> None:
+        self._account = account
         self.mismatch = Mismatch(symbol, halts)
         self.missing = ZERO
         self._order_visibility_timeout = order_visibility_timeout
         self._custody = Custody(0)
 
-    def begin(self, custody: Custody) -> None:
-        """Starts on a trade."""
-        self._custody, self.missing = custody, ZERO
+    def begin(self, now: Millis) -> None:
+        """Starts on a new trade."""
+        self._custody, self.missing = Custody(now), ZERO
+
+    def resume(self, trade: Trade) -> None:
+        """Starts on a trade of an earlier run."""
+        accepted = (order.sent_at for order in trade.orders if order.status in ACCEPTED)
+        known = self._account.owners_sales_until.get(trade.symbol, 0)
+        since = max(trade.opened_at, known, *accepted)
+        self._custody, self.missing = Custody(since, resumed=True), ZERO
+
+    def doubts_a_sale(self, trade: Trade) -> bool:
+        """Whether a spot sale of the owner's would count as ours if our stop were now removed."""
+        return trade.instrument.spot and any(
+            fill.side is trade.side.exit_side and fill.time >= self._custody.stop_seen_at
+            for fill in trade.foreign_fills
+        )
 
     def compare(
         self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
@@ -42,11 +60,13 @@ class PositionReconciler:
         """Reconciles by the fills, the position or both. Returns whether both were read."""
         position, has_fills = venue_state.position, StatePart.FILLS not in venue_state.unread
         if trade.stop_at_venue is not None and venue_state.lists_orders:
-            # The list of orders may have been this far behind.
-            self._custody = Custody(asked_at - self._order_visibility_timeout)
-        if position is not None and has_fills and not _awaits_past_orders(trade, venue_state):
-            self._reconcile(trade, position, now, out)
-            return True
+            self._note_stop_seen(trade, asked_at, out)
+        if position is not None and not _awaits_past_orders(trade, venue_state):
+            if has_fills:
+                self._reconcile(trade, position, now, out)
+                return True
+            if not trade.instrument.spot:  # The streamed fills may explain it all.
+                attribute_fills(trade, position, self._custody)
         if not trade.has_working_order:
             if position is not None:
                 self.missing = missing_coins(trade, position, self._custody, self.missing)
@@ -61,6 +81,14 @@ class PositionReconciler:
         if trade.instrument.spot and not trade.has_working_order:
             claim_owners_sale(trade, self._custody)
         return len(trade.fills) > booked
+
+    def _note_stop_seen(self, trade: Trade, asked_at: Millis, out: StepResult) -> None:
+        doubted = self.doubts_a_sale(trade)
+        # The list of orders may have been this far behind.
+        self._custody = Custody(asked_at - self._order_visibility_timeout)
+        if doubted:
+            self._account.owners_sales_until[trade.symbol] = self._custody.stop_seen_at
+            out.records.append(trade)
 
     def _reconcile(self, trade: Trade, position: Decimal, now: Millis, out: StepResult) -> None:
         unexplained = attribute_fills(trade, position, self._custody)

@@ -12,6 +12,8 @@ ATTEMPTS = 3
 _FIRST_PAUSE = 900
 """Just under a tick, so that a third attempt is made within three seconds of the first."""
 _LONGEST_WITHOUT_STOP = 8 * SECOND
+_LONGEST = MINUTE - 3 * SECOND
+"""With a tick, and the read that comes before an exit, it makes a minute."""
 _UNANSWERED = (Status.SENT, Status.UNKNOWN)
 
 
@@ -44,7 +46,7 @@ def retry_due(earlier: Iterable[Order], now: Millis, outage_at: Millis, urgent: 
     if not run:
         return True
     pause = _FIRST_PAUSE << max(len(run) - ATTEMPTS + 1, 0)
-    return waited(run[0].sent_at, now, min(pause, _LONGEST_WITHOUT_STOP if urgent else MINUTE))
+    return waited(run[0].sent_at, now, min(pause, _LONGEST_WITHOUT_STOP if urgent else _LONGEST))
 
 
 def _unsuccessful_run(orders: Iterable[Order]) -> list[Order]:

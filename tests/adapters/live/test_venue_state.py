@@ -160,7 +160,7 @@ async def test_a_read_that_an_exit_waits_for_does_not_queue_behind_one_that_hang
         wire.trade.orders.append(replace(wire.order(OrderRole.EXIT, 5, 99), status=Status.REJECTED))
 
     async with asyncio.timeout(5):
-        urgent = await wire.fetch_state()
+        urgent = await wire.fetch_state(urgent=not kept)
 
     assert (urgent.unread, list((await poll).unread)) == ({}, [StatePart.PAST_ORDERS])
     wire.faults.clear()
@@ -169,16 +169,14 @@ async def test_a_read_that_an_exit_waits_for_does_not_queue_behind_one_that_hang
 @pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
 async def test_a_poll_that_hangs_on_the_position_gives_way_to_an_exits_read(wire):
     await wire.enter()
-    wire.trade.fills += (await wire.fetch_state()).update.fills
     wire.faults.fail("positionRisk", "hang", times=1)
     wire.faults.fail("userTrades", "outage", times=1)
     hang = wire.faults.pending[0]
     poll = asyncio.create_task(wire.fetch_state())
     await until(lambda: not hang.times)
-    wire.trade.target_size = Decimal(0)
 
     async with asyncio.timeout(5):
-        urgent = await wire.fetch_state()
+        urgent = await wire.fetch_state(urgent=True)
 
     assert (urgent.unread, urgent.position) == ({}, 10)
     assert set((await poll).unread) == {StatePart.FILLS, StatePart.HOLDINGS}

@@ -2,14 +2,17 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from tests.daemon.engine.test_manager import a_manager
 from tests.support.gate import PERPETUAL
 from tests.support.records import NOON, SYMBOL
 from tribunal.daemon.engine.rebuild import rebuild
+from tribunal.daemon.engine.step_result import Cancel, StepResult
 from tribunal.domain.analysis.style import STYLES
 from tribunal.domain.market.instrument import OrderSide
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import HOUR
 from tribunal.domain.trading.order import (
+    LIST_LAG,
     ExecutionReport,
     Fill,
     OrderReport,
@@ -39,3 +42,25 @@ def test_a_spot_sale_by_hand_closes_the_latest_trade_and_no_earlier_one_too():
 
     assert [each.id for each in earlier.fills] == ["a"]
     assert [each.id for each in latest.fills] == ["b", "c"]
+
+
+def test_an_adopted_trade_waits_before_it_cancels_one_of_two_listed_spot_stops():
+    def report(role, tail, status, **more):
+        return OrderReport(client_id("a" * 12, role, tail * 12), status, **more)
+
+    def cancels(now):
+        manager.on_timer(now, out := StepResult())
+        return sum(isinstance(each, Cancel) for each in out.requests)
+
+    two = Decimal(2)
+    reports = (
+        report(OrderRole.ENTRY, "0", Status.FILLED, filled=two, venue_id="a"),
+        report(OrderRole.STOP, "2", Status.OPEN, quantity=two, price=Decimal(97)),
+        report(OrderRole.STOP, "1", Status.OPEN, quantity=two, price=Decimal(96)),
+    )
+    update = ExecutionReport(SYMBOL, reports, (fill("a", 0, OrderSide.BUY, 2),))
+    history = OrderHistory(replace(PERPETUAL, spot=True), update, position=two)
+    [trade] = rebuild(history, STYLES["day"], Decimal(50), NOON + HOUR)
+    (manager := a_manager()).recover(trade)
+
+    assert [cancels(NOON + HOUR + wait) for wait in (0, LIST_LAG)] == [0, 1]

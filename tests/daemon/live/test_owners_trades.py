@@ -1,0 +1,122 @@
+"""The owner's own trades, when a restart, an outage or a slow route keeps news of them back."""
+
+import asyncio
+from decimal import Decimal
+
+import pytest
+
+from tests.support.live import MARKET
+from tribunal.domain.money import to_step
+from tribunal.domain.time import HOUR, MINUTE, SECOND
+
+on_usdm = pytest.mark.parametrize("daemon", ["binanceusdm"], indirect=True)
+on_spot = pytest.mark.parametrize("daemon", ["binance"], indirect=True)
+
+
+async def owner_sells_their_own_while_our_stop_rests(daemon, **sections):
+    daemon.account.balances["ETH"] = Decimal(50)
+    await daemon.start(**sections)
+    await daemon.next_cycle()
+    daemon.clock.now += 10 * MINUTE
+    daemon.account.owner_order(MARKET, "sell", 40)
+    await daemon.poll()
+    await daemon.wait(40, step=10)
+    daemon.clock.now += 10 * MINUTE
+
+
+@on_spot
+@pytest.mark.parametrize("restart", [False, True])
+async def test_an_old_sale_of_the_owners_coins_is_not_ours_after_a_cancelled_stop(daemon, restart):
+    await owner_sells_their_own_while_our_stop_rests(daemon)
+    if restart:
+        await daemon.kill()
+    daemon.account.cancel(*daemon.account.stops())
+
+    await (daemon.start() if restart else daemon.poll())
+    await daemon.wait(20, step=5)
+
+    daemon.assert_protected(owners=10)
+
+
+@on_spot
+async def test_an_old_sale_of_the_owners_coins_is_not_ours_after_a_kill_in_a_partial_exit(daemon):
+    exits = {"partial_r": 1.0}
+    await owner_sells_their_own_while_our_stop_rests(daemon, exits=exits)
+    daemon.move(106)
+    daemon.faults.lose_reply()
+    await daemon.trader.poll(daemon.symbol)
+    assert daemon.trade.orders[-1].role == "exit"
+    await daemon.kill()
+
+    await daemon.start(exits=exits)
+    await daemon.wait(20, step=5)
+
+    daemon.assert_protected(owners=10)
+
+
+@on_usdm
+async def test_a_position_trimmed_refilled_and_closed_by_hand_brings_no_halt(daemon):
+    trade = await daemon.enter()
+    size, half = trade.size, to_step(trade.size / 2, trade.instrument.lot)
+    await daemon.kill()
+    for price, side, coins in (103, "sell", half), (101, "buy", half), (104, "sell", size):
+        daemon.move(price)
+        daemon.account.owner_order(MARKET, side, coins)
+
+    await daemon.start()
+    await daemon.wait(10, step=2)
+
+    assert (daemon.closed_trade.exit_reason, daemon.books.halts) == ("external", {})
+
+
+@on_usdm
+@pytest.mark.parametrize("seconds", range(1, 6))
+async def test_an_exit_repeated_after_an_outage_spares_what_the_owner_added(daemon, seconds):
+    await daemon.enter()
+    daemon.faults.fail("any", "outage")
+    daemon.account.owner_order(MARKET, "buy", 3)
+    daemon.move(94)
+    await daemon.submit_command("close", "ETH")
+    await daemon.wait(seconds)
+
+    daemon.faults.clear()
+    await daemon.wait(10)
+
+    assert daemon.account.position(MARKET) == 3
+
+
+@on_usdm
+async def test_a_streamed_close_by_hand_is_heeded_while_the_fills_route_is_down(daemon):
+    trade = await daemon.enter()
+    await daemon.listen()
+    daemon.faults.fail("userTrades", "outage")
+    for side, coins in ("sell", trade.size), ("buy", 3):
+        daemon.clock.now += SECOND
+        daemon.account.owner_order(MARKET, side, coins)
+    await daemon.until(lambda: len(trade.fills + trade.foreign_fills) == 3)
+
+    await daemon.submit_command("close", "ETH")
+    await daemon.wait(6)
+
+    assert daemon.account.position(MARKET) == 3
+    assert not daemon.account.open_orders()
+
+
+@on_usdm
+async def test_a_stop_that_filled_is_booked_though_fills_take_over_a_second(daemon, monkeypatch):
+    await daemon.enter()
+    adapter = daemon.trader.components.venue._adapter
+    fills = adapter.fills
+
+    async def slowly(*arguments):
+        await asyncio.sleep(1.1)
+        return await fills(*arguments)
+
+    monkeypatch.setattr(adapter, "fills", slowly)
+    daemon.move(94)
+
+    await daemon.submit_command("close", "ETH")
+    daemon.clock.now += HOUR
+    await daemon.poll()
+
+    assert daemon.closed_trade.exit_reason == "stop"
