@@ -3,41 +3,32 @@
 A lost trade entered before this run began is ours. One entered since is a second daemon's.
 """
 
-from collections.abc import Iterable
-
 from tribunal.daemon.engine.events import SearchCompleted
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.managers import PositionManagers
-from tribunal.daemon.engine.position.attribution import exit_reason
-from tribunal.daemon.engine.position.executions import unbooked
-from tribunal.daemon.engine.position.manager import PositionManager
-from tribunal.daemon.engine.position.sizes import tradable
 from tribunal.daemon.engine.rebuild import rebuild, reports_by_trade
+from tribunal.daemon.engine.recovery import Recovery
 from tribunal.daemon.engine.search_scheduler import SearchScheduler
 from tribunal.daemon.engine.second_daemon import SecondDaemonDetector
-from tribunal.daemon.engine.step_result import Cancel, StepResult
+from tribunal.daemon.engine.step_result import StepResult
 from tribunal.domain.analysis.style import Style
 from tribunal.domain.money import ZERO, exact
 from tribunal.domain.time import MINUTE, Millis
 from tribunal.domain.trading.account import Account
 from tribunal.domain.trading.order import (
     LIST_LAG,
-    ExecutionReport,
-    OrderReport,
     Status,
     VenueState,
-    trade_id_of,
 )
 from tribunal.domain.trading.order_history import OrderHistory
-from tribunal.domain.trading.trade import DRILL_PREFIX, Adjustment, Trade
+from tribunal.domain.trading.trade import Adjustment, Trade
 
 _ACCOUNT_SEARCH_INTERVAL = 15 * MINUTE
 _FAILURES_BEFORE_ALERT = 3
-_MOST_NEWS = 20
 
 
 class Adoption:
-    """Finds our trades that the database lacks, resumes the open ones and books the closed ones.
+    """Finds our trades that the database lacks, and hands them to `recovery`.
 
     It is inactive with no `order_visibility_timeout`, since a paper venue's books are saved with
     ours. `loss_share` is the share of the balance that a lost trade with no stop may risk.
@@ -59,13 +50,10 @@ class Adoption:
             account, halts, managers, order_visibility_timeout
         )
         self.known = self.second_daemon.known
+        self.recovery = Recovery(account, self.known)
         self._account, self._managers = account, managers
         self._style, self._loss_share = style, exact(loss_share)
-        self._stored_until = max(account.last_verdict.values(), default=None)
-        # As they were at the start: a stale trade that closes now may end after a lost one began.
-        self._last_exit_at_start = dict(account.last_exit)
         self._foreign_orders: dict[str, int] = {}
-        self._news: dict[str, tuple[OrderReport, ...]] = {}
         self._searched: set[str] = set()
         """The symbols on which the last run is known to have left nothing."""
         self._unlisted: dict[str, Millis] = {}
@@ -104,16 +92,10 @@ class Adoption:
         self.flattening = False
         if self.second_daemon.noticed:
             self.second_daemon.watch_from(now)
-            self._stored_until = None
+            self.recovery.stop_booking_closed()
             self._searched.clear()
             self._in_use.clear()
             self.searches.want(None)
-
-    def on_update(self, update: ExecutionReport) -> None:
-        """Keeps the latest news of lost trades' orders, since a search may be older than it."""
-        owners = ((trade_id_of(report.id), report) for report in update.reports)
-        if news := tuple(report for key, report in owners if key and key not in self.known):
-            self._news[update.symbol] = (self._news.get(update.symbol, ()) + news)[-_MOST_NEWS:]
 
     def on_venue_state(
         self, symbol: str, asked_about: Trade | None, venue_state: VenueState
@@ -169,13 +151,7 @@ class Adoption:
             return self.second_daemon.noticed
         resting = _trades_with_open_orders(order_history)
         trades = rebuild(order_history, self._style, self._account.balance * self._loss_share, now)
-        last_exit = self._last_exit_at_start.get(symbol, 0)
-        lost = [
-            trade
-            for trade in trades
-            if trade.id not in self.known
-            and (trade.id in resting or (trade.opened_at > last_exit and not _is_past_drill(trade)))
-        ]
+        lost = self.recovery.lost_among(trades, resting)
         orphans = resting - self.known - {trade.id for trade in trades}
         if not lost:
             return not orphans
@@ -192,88 +168,10 @@ class Adoption:
         if manager.trade is not None:
             self._occupied.add(symbol)
             return False
-        return (
-            self._recover_lost(manager, lost, trades[-1], order_history, now, out) and not orphans
-        )
-
-    def _recover_lost(
-        self,
-        manager: PositionManager,
-        lost: Iterable[Trade],
-        last: Trade,
-        order_history: OrderHistory,
-        now: Millis,
-        out: StepResult,
-    ) -> bool:
-        """Books the closed lost trades and adopts an open one. Returns whether that was all."""
-        settled = True
-        for trade in lost:
-            working = [order for order in trade.orders if order.working]
-            if not tradable(trade):
-                out.requests += map(Cancel, working)
-                funding_known = order_history.has_payments and not manager.funding_due
-                if funding_known:
-                    self._book_closed(trade, out)
-                    manager.note_recovered(trade)
-                settled &= funding_known and not working
-            elif (working or trade is last) and trade.side.sign * order_history.position > 0:
-                self._adopt(manager, trade, now, out)
-                break
-            elif working:
-                settled = False  # The position and the lists were read at different moments.
-        return settled
-
-    def _adopt(self, manager: PositionManager, trade: Trade, now: Millis, out: StepResult) -> None:
-        self.known.add(trade.id)
-        self._account.count_entry(trade.opened_at)
-        manager.recover(trade)
-        if trade.stop_at_venue is None:
-            trade.unprotected_since = now
-        out.records.append(trade)
-        out.notify(
-            "trade.adopted",
-            "warning",
-            decision=trade.id,
-            symbol=trade.symbol,
-            side=trade.side,
-            quantity=trade.size,
-            price=trade.entry_price,
-            stop=trade.resting_stop,
-        )
-        if news := self._news.pop(trade.symbol, ()):
-            manager.on_update(ExecutionReport(trade.symbol, news), False, now, out)
-        manager.request_state(now, out)
+        settled = self.recovery.recover(manager, lost, trades[-1], order_history, now, out)
         if self.flattening:
             manager.adjust(Adjustment("flatten", ZERO), now, out)
-
-    def _book_closed(self, trade: Trade, out: StepResult) -> None:
-        """Books a trade that opened and closed since the backup. A new database books no past."""
-        until = self._stored_until
-        if until is None or trade.opened_at < max(
-            until, self._last_exit_at_start.get(trade.symbol, 0)
-        ):
-            return
-        if any(order.working or unbooked(trade, order) for order in trade.orders):
-            return
-        self.known.add(trade.id)
-        last = max(trade.fills, key=lambda fill: fill.time)
-        closed_at = trade.closed_at = last.time
-        trade.dust_price = last.price if trade.instrument.spot else ZERO
-        trade.exit_reason = exit_reason(trade)
-        trade.payments = [payment for payment in trade.payments if payment.time <= closed_at]
-        self._account.book_past(trade, closed_at)
-        out.records.append(trade)
-        out.notify(
-            "trade.recovered",
-            "warning",
-            decision=trade.id,
-            symbol=trade.symbol,
-            net_pnl=trade.net_pnl,
-        )
-
-
-def _is_past_drill(trade: Trade) -> bool:
-    return trade.id.startswith(DRILL_PREFIX) and not tradable(trade)
+        return settled and not orphans
 
 
 def _never_entered(trade: Trade, later: Trade, order_history: OrderHistory) -> bool:

@@ -225,7 +225,7 @@ class Engine:
     def _on_update(self, event: ExecutionUpdate, out: StepResult) -> None:
         if self._adoption.active:
             self._adoption.second_daemon.on_update(event.update, event.now, out)
-            self._adoption.on_update(event.update)
+            self._adoption.recovery.on_update(event.update)
             self._orphan_closer.on_update(event.update, event.now, out)
         if manager := self.managers.get(event.update.symbol):
             manager.on_update(event.update, event.answers_cancel, event.now, out)
