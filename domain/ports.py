@@ -60,11 +60,11 @@ class Venue(Protocol):
         """Does not raise. Reports only what the venue confirmed, which may be nothing."""
 
     async def fetch_state(
-        self, symbol: str, trade: Trade | None, urgent: bool = False
+        self, symbol: str, trade: Trade | None, for_exit: bool = False
     ) -> VenueState:
         """Names the parts that could not be read, or raises `Unavailable` if none could.
 
-        An `urgent` read gives up slow parts, since an exit is waiting for it.
+        A read `for_exit` gives up slow parts, since that exit is waiting for it.
         """
 
     async def objections(self, symbols: Sequence[str]) -> dict[str, str]:

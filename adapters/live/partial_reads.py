@@ -23,24 +23,10 @@ class PartialReads:
     result, the reads that it does not need are given up much sooner.
     """
 
-    def __init__(self, trade: Trade | None, urgent: bool = False) -> None:
+    def __init__(self, trade: Trade | None, for_exit: bool = False) -> None:
         self.errors: dict[StatePart, Exception] = {}
-        self.urgent = urgent or (trade is not None and _order_is_waiting(trade))
-        self._hurried = False
-        self._deadlines: dict[asyncio.Timeout, float] = {}
-        """When each running read is given up, if an urgent one comes to wait behind this."""
-
-    def hurry(self) -> None:
-        """Gives up whatever is slow, since an urgent read waits its turn and will ask again.
-
-        One that is urgent itself goes on, or on a slow venue none would ever finish.
-        """
-        if self.urgent:
-            return
-        self._hurried = True
-        for limit, deadline in self._deadlines.items():
-            if not limit.expired():
-                limit.reschedule(deadline)
+        self.urgent = for_exit or (trade is not None and _order_is_waiting(trade))
+        self._for_exit = for_exit
 
     async def read(
         self,
@@ -50,22 +36,16 @@ class PartialReads:
     ) -> Answer | None:
         """Returns None if the call fails."""
         # Either the fills or the position shows what is still ours.
-        needed = part is StatePart.LOOK_UPS or (
+        needed = (part is StatePart.LOOK_UPS and not self._for_exit) or (
             part is StatePart.HOLDINGS and StatePart.FILLS in self.errors
         )
-        deadline = asyncio.get_running_loop().time() + _URGENT_SECONDS
-        brief = self._hurried or (self.urgent and not needed)
-        limit = asyncio.timeout_at(deadline if brief else None)
-        self._deadlines[limit] = deadline
         try:
-            async with limit:
+            async with asyncio.timeout(_URGENT_SECONDS if self.urgent and not needed else None):
                 return await call(*arguments)
         except TimeoutError:
             self.errors.setdefault(part, ccxt.RequestTimeout(f"the read of {part} was given up"))
         except FAILURES as error:
             self.errors.setdefault(part, error)
-        finally:
-            del self._deadlines[limit]
         return None
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from decimal import Decimal
 
 import ccxt.async_support as ccxt
@@ -49,7 +50,6 @@ class LiveVenue:
         self._leverages: dict[str, Decimal] = {}
         self._readers: dict[str, TradeReader] = {}
         self._read_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._last_reads: dict[str, PartialReads] = {}
 
     @property
     def order_visibility_timeout(self) -> Millis:
@@ -90,17 +90,15 @@ class LiveVenue:
         return ExecutionReport(order.symbol, reports)
 
     async def fetch_state(
-        self, symbol: str, trade: Trade | None, urgent: bool = False
+        self, symbol: str, trade: Trade | None, for_exit: bool = False
     ) -> VenueState:
         is_open = trade is not None and trade.closed_at is None
         priority = Priority.POSITION if is_open else Priority.ENTRY
         with translated(self._adapter.client), at_priority(priority):
-            if (reads := PartialReads(trade, urgent)).urgent and symbol in self._last_reads:
-                self._last_reads[symbol].hurry()
-            # Outside the lock: an order that the terms refused must not wait for an earlier read.
+            reads = PartialReads(trade, for_exit)
             await reads.read(StatePart.TERMS, self._adapter.terms.current, symbol)
-            async with self._read_locks[symbol]:
-                reads = self._last_reads[symbol] = PartialReads(trade, urgent)
+            # An order must not wait behind earlier reads, each of which may hang.
+            async with nullcontext() if reads.urgent else self._read_locks[symbol]:
                 venue_state = await self._fetch_state(symbol, trade, reads)
             if (_ACCOUNT_PARTS if trade is None else _TRADE_PARTS) <= reads.errors.keys():
                 raise reads.errors[StatePart.HOLDINGS]

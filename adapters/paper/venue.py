@@ -91,7 +91,7 @@ class PaperVenue:
         return self._save_and_report(market)
 
     async def fetch_state(
-        self, symbol: str, trade: Trade | None, urgent: bool = False
+        self, symbol: str, trade: Trade | None, for_exit: bool = False
     ) -> VenueState:
         if symbol not in self.account.markets:
             try:

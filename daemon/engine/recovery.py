@@ -82,7 +82,6 @@ class Recovery:
     def _adopt(self, manager: PositionManager, trade: Trade, now: Millis, out: StepResult) -> None:
         self._known.add(trade.id)
         self._account.count_entry(trade.opened_at)
-        manager.recover(trade)
         if trade.stop_at_venue is None:
             trade.unprotected_since = now
         out.records.append(trade)
@@ -96,9 +95,8 @@ class Recovery:
             price=trade.entry_price,
             stop=trade.resting_stop,
         )
-        if news := self._news.pop(trade.symbol, ()):
-            manager.on_update(ExecutionReport(trade.symbol, news), False, now, out)
-        manager.request_state(now, out)
+        news = ExecutionReport(trade.symbol, self._news.pop(trade.symbol, ()))
+        manager.adopt(trade, news, now, out)
 
     def _book_closed(self, trade: Trade, out: StepResult) -> None:
         """Books a trade that opened and closed since the backup. A new database books no past."""

@@ -28,14 +28,14 @@ class StateQuery(Struct, frozen=True):
     """Asks the venue for a symbol's position, and for the orders and fills of one trade.
 
     `revision` counts the symbol's changes so far. If it has grown when the answer comes, the answer
-    may be out of date. It is `urgent` if an exit waits for the answer.
+    may be out of date. `for_exit` says that an exit waits for the answer.
     """
 
     symbol: str
     trade_id: str | None
     asked_at: Millis
     revision: int
-    urgent: bool = False
+    for_exit: bool = False
 
 
 VenueRequest: TypeAlias = Place | Cancel | StateQuery | OrderSearch

@@ -181,7 +181,7 @@ class Dispatcher:
         if isinstance(request, StateQuery):
             trade = self.engine.managers[request.symbol].find_trade(request.trade_id)
             async with self._timeout(_VENUE_STATE_SECONDS):
-                venue_state = await self._venue.fetch_state(request.symbol, trade, request.urgent)
+                venue_state = await self._venue.fetch_state(request.symbol, trade, request.for_exit)
             self.health.report("venue", venue_state.trouble, request.symbol)
             return VenueStateReceived(self.clock(), request, venue_state)
         if isinstance(request, OrderSearch):

@@ -173,8 +173,8 @@ class Wire:
     async def enter(self):
         return await self.place(OrderRole.ENTRY, 10, 100 + self.trade.side.sign)
 
-    async def fetch_state(self, urgent=False):
-        return await self.venue.fetch_state(self.symbol, self.trade, urgent)
+    async def fetch_state(self, for_exit=False):
+        return await self.venue.fetch_state(self.symbol, self.trade, for_exit)
 
     async def report_on(self, order):
         reports = (await self.fetch_state()).update.reports

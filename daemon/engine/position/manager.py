@@ -63,6 +63,8 @@ class PositionManager:
         self._cancels: Counter[str] = Counter()
         self._order_hold = OrderHold()
         self._just_recovered = False
+        self._unfunded: Trade | None = None
+        """The trade before the last, if an adopted one followed it while its funding was due."""
 
     @property
     def settled(self) -> bool:
@@ -96,8 +98,8 @@ class PositionManager:
         return self.last_trade is not None and self.last_trade.funding_due
 
     def find_trade(self, trade_id: str | None) -> Trade | None:
-        """Returns the open trade or the last closed one, whichever has this id."""
-        for trade in (self.trade, self.last_trade):
+        """Returns the open trade or a lately closed one, whichever has this id."""
+        for trade in (self.trade, self.last_trade, self._unfunded):
             if trade and trade.id == trade_id:
                 return trade
         return None
@@ -121,6 +123,14 @@ class PositionManager:
             if order.status is Status.SENT:
                 order.status = Status.UNKNOWN
 
+    def adopt(self, trade: Trade, news: ExecutionReport, now: Millis, out: StepResult) -> None:
+        """Resumes a trade that a search has just found, with the reports that came meanwhile."""
+        self.recover(trade)
+        if not trade.instrument.spot:
+            self._order_hold.end(now)
+        self.on_update(news, False, now, out)
+        self.request_state(now, out)
+
     def on_store_failure(self, now: Millis) -> None:
         """Holds spot orders back if the store fails from the start of the run.
 
@@ -142,13 +152,13 @@ class PositionManager:
 
     def request_state(self, now: Millis, out: StepResult) -> None:
         """Asks for a venue read of the open trade, or of the last if funding may still come."""
-        last = self.last_trade
+        last = self._unfunded if self._unfunded and self._unfunded.funding_due else self.last_trade
         awaited = last and (last.funding_due or now - (last.closed_at or 0) < _LATE_FUNDING_WINDOW)
         trade = self.trade or (last if awaited else None)
         self._reconcile_timer.due = None
         trade_id, revision = trade.id if trade else None, self._reconcile_timer.revision
-        urgent = self._order_hold.for_exit
-        out.requests.append(StateQuery(self.symbol, trade_id, now, revision, urgent))
+        for_exit = self._order_hold.for_exit
+        out.requests.append(StateQuery(self.symbol, trade_id, now, revision, for_exit))
 
     def on_timer(self, now: Millis, out: StepResult) -> None:
         self._advance(now, out)  # Even when settled: a move that was refused is tried again.
@@ -360,6 +370,8 @@ class PositionManager:
         self._mismatch.halt_on_excess(trade, now, out)
         book_close(trade, self._account, now, out)
         if trade.fills:
+            if self.funding_due:
+                self._unfunded = self.last_trade
             self.last_trade = trade
         self.trade = None
         self._order_hold.end(now)

@@ -1,17 +1,20 @@
 """Holds back new orders until a read of the venue has shown that the position is still ours."""
 
 from tribunal.daemon.engine.position.retries import waited
+from tribunal.daemon.engine.position.sizes import shared_with_owner
 from tribunal.domain.time import SECOND, Millis
 from tribunal.domain.trading.order import ACCEPTED, LIST_LAG, ExecutionReport, Order, Status
 from tribunal.domain.trading.trade import Trade
 
 _LONGEST_ON_PERPETUAL = 2 * SECOND
+_LONGEST_BESIDE_OWNER = 30 * SECOND
 
 
 class OrderHold:
     """A pause on new orders, for when the position may have changed without our knowing.
 
     On a perpetual it ends with a read that leaves no doubt, or after 2 s: our orders only reduce.
+    After a restart beside the owner's part, which they could reduce too, it waits longer.
 
     On spot it lasts until a good read, but only while no stop rests. An order that replaces a stop
     needs no read, since the venue rejects it if that stop has gone.
@@ -48,7 +51,8 @@ class OrderHold:
             return trade.stop_at_venue is None
         if self._since is None:
             self._since = now
-        elif waited(self._since, now, _LONGEST_ON_PERPETUAL):
+        patient = not self.for_exit and shared_with_owner(trade)
+        if waited(self._since, now, _LONGEST_BESIDE_OWNER if patient else _LONGEST_ON_PERPETUAL):
             self.end(now)
         return self._active
 

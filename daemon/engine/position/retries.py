@@ -40,9 +40,15 @@ def lost_in_outage(order: Order, outage_at: Millis) -> bool:
 def retry_due(earlier: Iterable[Order], now: Millis, outage_at: Millis, urgent: bool) -> bool:
     """Whether the next order of this kind may go. The pause doubles after the third attempt.
 
-    Orders that were lost in an outage lengthen no pause, so none is left over when it ends.
+    Orders that were lost in an outage lengthen no pause, so none is left over when it ends. Nor do
+    those whose answer a crash cut off.
     """
-    run = [order for order in _unsuccessful_run(earlier) if not lost_in_outage(order, outage_at)]
+    run = [
+        order
+        for order in _unsuccessful_run(earlier)
+        if not lost_in_outage(order, outage_at)
+        and (order.reason or order.status is not Status.UNKNOWN)
+    ]
     if not run:
         return True
     pause = _FIRST_PAUSE << max(len(run) - ATTEMPTS + 1, 0)

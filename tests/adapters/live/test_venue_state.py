@@ -148,36 +148,33 @@ async def test_leverage_raised_while_running_bars_entries_but_not_exits(perpetua
 
 
 @pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
-@pytest.mark.parametrize("kept", [0, 5])
-async def test_a_read_that_an_exit_waits_for_does_not_queue_behind_one_that_hangs(wire, kept):
+@pytest.mark.parametrize("last", [None, Status.REJECTED, Status.UNKNOWN])
+async def test_a_read_that_an_order_waits_for_does_not_queue_behind_one_that_hangs(wire, last):
     await wire.enter()
     wire.trade.fills += (await wire.fetch_state()).update.fills
     wire.faults.fail("allOrders", "hang", times=1)
     poll = asyncio.create_task(wire.fetch_state())
     await until(lambda: not wire.faults.pending[0].times)
-    wire.trade.target_size = Decimal(kept)
-    if kept:  # Only a refused partial exit waits, for the terms.
-        wire.trade.orders.append(replace(wire.order(OrderRole.EXIT, 5, 99), status=Status.REJECTED))
+    if last:
+        wire.trade.target_size = Decimal(5)
+        wire.trade.orders.append(replace(wire.order(OrderRole.EXIT, 5, 99), status=last))
 
     async with asyncio.timeout(5):
-        urgent = await wire.fetch_state(urgent=not kept)
+        urgent = await wire.fetch_state(for_exit=not last)
 
-    assert (urgent.unread, list((await poll).unread)) == ({}, [StatePart.PAST_ORDERS])
+    assert (urgent.unread, poll.done()) == ({}, False)
+    poll.cancel()
     wire.faults.clear()
 
 
 @pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
-async def test_a_poll_that_hangs_on_the_position_gives_way_to_an_exits_read(wire):
+async def test_an_exit_does_not_wait_for_a_look_up_that_hangs(wire):
     await wire.enter()
-    wire.faults.fail("positionRisk", "hang", times=1)
-    wire.faults.fail("userTrades", "outage", times=1)
-    hang = wire.faults.pending[0]
-    poll = asyncio.create_task(wire.fetch_state())
-    await until(lambda: not hang.times)
+    wire.trade.orders.append(replace(wire.order(OrderRole.EXIT, 10, 99), status=Status.UNKNOWN))
+    wire.faults.fail("GET /fapi/v1/order", "hang")
 
     async with asyncio.timeout(5):
-        urgent = await wire.fetch_state(urgent=True)
+        venue_state = await wire.fetch_state(for_exit=True)
 
-    assert (urgent.unread, urgent.position) == ({}, 10)
-    assert set((await poll).unread) == {StatePart.FILLS, StatePart.HOLDINGS}
+    assert (list(venue_state.unread), venue_state.position) == ([StatePart.LOOK_UPS], 10)
     wire.faults.clear()

@@ -220,3 +220,42 @@ def test_a_perpetual_of_another_size_is_read_again_for_two_seconds_if_fills_are_
             break
 
     assert (second, trade.orders[-1].role) == (waited, OrderRole.EXIT)
+
+
+def roles_sent(out):
+    return [order.role for each in out.requests if type(each) is Place for order in each.orders]
+
+
+def roles_sent_at(manager, now):
+    manager.on_timer(now, out := StepResult())
+    return roles_sent(out)
+
+
+@pytest.mark.parametrize(("shared", "waited"), [(False, 2), (True, 30)])
+def test_a_restart_waits_longer_for_its_first_read_beside_the_owners_perpetual(shared, waited):
+    """The store may lack our exit, and what is left be the owner's."""
+    manager, trade = resumed(target_size=ZERO, foreign_fills=[ADDED] * shared)
+    del trade.orders[1]
+
+    assert next(s for s in range(60) if roles_sent_at(manager, NOON + s * SECOND)) == waited
+
+
+def test_stops_that_crashes_cut_off_do_not_delay_the_next():
+    manager, trade = a_manager(), an_open_trade()
+    entry, stop = trade.orders
+    entry.venue_id = trade.fills[0].venue_order_id
+    cut_off = [replace(stop, id=f"tbd1s{n}", status=Status.SENT) for n in range(3)]
+    trade.orders = [entry, *cut_off, replace(stop, status=Status.REJECTED, sent_at=NOON)]
+    manager.recover(trade)
+
+    assert roles_sent(answer(manager, ask(manager, NOON + SECOND), 2)) == [OrderRole.STOP]
+
+
+def test_an_adopted_perpetual_whose_stop_went_during_the_search_gets_another_at_once():
+    manager, trade = a_manager(), an_open_trade()
+    trade.orders[0].venue_id = trade.fills[0].venue_order_id
+    news = ExecutionReport(SYMBOL, (OrderReport(trade.orders[1].id, Status.CANCELED),))
+
+    manager.adopt(trade, news, NOON + MINUTE, out := StepResult())
+
+    assert roles_sent(out) == [OrderRole.STOP]

@@ -545,3 +545,24 @@ async def test_dust_that_a_lost_trade_sold_is_booked_once(daemon, tmp_path):
     assert len(booked) == len({fill.id for fill in booked}) == len(daemon.account.fills)
     (stop,) = daemon.account.stops()
     assert daemon.account.position(MARKET) - stop.quantity >= 7
+
+
+@on_usdm
+async def test_funding_that_is_due_outlasts_the_adopted_trade_that_follows(daemon, tmp_path):
+    await daemon.enter(risk={"cooldown_candles": 0})
+    await back_up(daemon, tmp_path / "backup")
+    daemon.account.settle_funding(MARKET, "0.001")
+    daemon.clock.now += MINUTE
+    await daemon.submit_command("close", "ETH")
+    daemon.clock.now += 12 * HOUR
+    await daemon.next_cycle()
+    await lose_database(daemon, tmp_path / "backup")
+    daemon.faults.fail("income", "outage")
+    await restart(daemon)
+    await daemon.submit_command("close", "ETH")
+    assert (daemon.books.trades, daemon.books.funding) == (2, 0)
+
+    daemon.faults.clear()
+    await daemon.poll()
+
+    assert daemon.books.funding == daemon.account.payments[0].amount > 0
