@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container
 from decimal import Decimal
 from itertools import accumulate, chain
+from math import inf
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -31,7 +32,11 @@ def attribute_fills(trade: Trade, position: Decimal, custody: Custody) -> Decima
         unexplained = position - trade.side.sign * held_size(trade) - owners_coins(trade)
         if not unexplained and trade.foreign_fills:
             # Others who add our very size and take it off again have closed their own, not ours.
-            if owners_coins(trade) or trade.stop_at_venue is None:
+            if (owners_coins(trade) or trade.stop_at_venue is None) and (
+                close := _exact_close(trade)
+            ):
+                # If an earlier sale took part of ours, that order was not for our size.
+                _claim_sale_beyond_owners(trade, before=close[0].time)
                 _claim_exact_close(trade)
             _claim_sale_beyond_owners(trade)
         return unexplained
@@ -179,7 +184,12 @@ def _claim(trade: Trade, quantity: Decimal, since: Millis, *, latest: bool = Tru
 
 
 def _claim_exact_close(trade: Trade) -> None:
-    """Books an unknown order for exactly our size as our exit. A restored backup may lack it.
+    for fill in _exact_close(trade):
+        _move_fill(fill, fill.quantity, trade.foreign_fills, trade.fills)
+
+
+def _exact_close(trade: Trade) -> list[Fill]:
+    """Returns the fills of an unknown order for exactly our size. A backup may lack our exit.
 
     On spot, where selling again would take the owner's coins, it may be several orders in a row.
     """
@@ -195,16 +205,15 @@ def _claim_exact_close(trade: Trade) -> None:
         for size in filter(None, sizes):
             start = index_of.get(total - size, end)
             if end - start == 1 or (start < end and trade.instrument.spot):
-                for fill in chain(*orders[start:end]):
-                    _move_fill(fill, fill.quantity, trade.foreign_fills, trade.fills)
-                return
+                return list(chain(*orders[start:end]))
+    return []
 
 
-def _claim_sale_beyond_owners(trade: Trade) -> None:
+def _claim_sale_beyond_owners(trade: Trade, before: float = inf) -> None:
     """Books as our exit the part of a manual sale that exceeds the manual position."""
     theirs = ZERO
     for fill in sorted(trade.foreign_fills, key=lambda f: (f.time, f.side is trade.side.exit_side)):
-        if fill.time >= trade.opened_at:
+        if trade.opened_at <= fill.time < before:
             theirs += trade.side.sign * fill.coins
             ours = min(-theirs, _held_at(trade, fill.time))
             if fill.side is trade.side.exit_side and ours > 0:

@@ -117,7 +117,10 @@ class PositionManager:
         self.trade = trade
         self._reconciler.resume(trade)
         self._just_recovered = True
-        self._order_hold.begin(None)
+        if trade.closing and not trade.instrument.spot:
+            self._order_hold.begin_for_exit(None)
+        else:
+            self._order_hold.begin(None)
         self._reconcile_timer.on_change()
         for order in trade.orders:
             if order.status is Status.SENT:
@@ -216,9 +219,10 @@ class PositionManager:
         outdated = not self._reconcile_timer.is_current(request)
         if venue_state is not None:
             self._apply_venue_state(request, venue_state, now, out)
-        trade = self.trade
-        if trade and not (trade.instrument.spot or is_unexplained(trade, venue_state)):
-            self._order_hold.on_read(request.asked_at, now)
+        if (trade := self.trade) and not trade.instrument.spot:
+            unattributed = outdated and trade.foreign_fills
+            if not (unattributed or is_unexplained(trade, venue_state)):
+                self._order_hold.on_read(request.asked_at, now)
         self._advance(now, out)
         in_doubt = self.trade is not None and self._reconciler.doubts_a_sale(self.trade)
         self._reconcile_timer.on_answer(self.reconciled and self.settled and not in_doubt, now)
@@ -338,7 +342,7 @@ class PositionManager:
             return
         size, sent = tradable(trade, self._reconciler.missing), len(out.requests)
         before = (trade.target_size, trade.unprotected_since)
-        if not size or not self._order_hold.holds(trade, now):
+        if not self._order_hold.holds(trade, now) or not size:
             self._protection.enforce(trade, size, now, out)
             outage_at, just_read = self._protection.outage_at, self._order_hold.ended_at == now
             executor = Executor(

@@ -21,7 +21,7 @@ class OrderHold:
     """
 
     def __init__(self) -> None:
-        self._active = False
+        self._active = self._restarted = False
         self._since: Millis | None = None
         self._min_wait: Millis = 0
         self._removed_stop: Order | None = None
@@ -31,11 +31,12 @@ class OrderHold:
     def begin(self, now: Millis | None, min_wait: Millis = 0) -> None:
         """Starts the hold. Only a read made `min_wait` later can end it.
 
-        If `now` is None, the hold counts from the next event.
+        At a restart `now` is None, and the hold counts from the next event.
         """
         self._active, self._since, self._min_wait = True, now, min_wait
+        self._restarted = now is None
 
-    def begin_for_exit(self, now: Millis) -> None:
+    def begin_for_exit(self, now: Millis | None) -> None:
         """Starts the hold on a perpetual whose stop may have filled unseen."""
         self.begin(now)
         self.for_exit = True
@@ -51,7 +52,7 @@ class OrderHold:
             return trade.stop_at_venue is None
         if self._since is None:
             self._since = now
-        patient = not self.for_exit and shared_with_owner(trade)
+        patient = self._restarted and shared_with_owner(trade)
         if waited(self._since, now, _LONGEST_BESIDE_OWNER if patient else _LONGEST_ON_PERPETUAL):
             self.end(now)
         return self._active

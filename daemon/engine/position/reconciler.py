@@ -49,24 +49,23 @@ class PositionReconciler:
 
     def doubts_a_sale(self, trade: Trade) -> bool:
         """Whether a spot sale of the owner's would count as ours if our stop were now removed."""
-        return trade.instrument.spot and any(
-            fill.side is trade.side.exit_side and fill.time >= self._custody.stop_seen_at
-            for fill in trade.foreign_fills
-        )
+        return _has_spot_sale(trade, since=self._custody.stop_seen_at)
 
     def compare(
         self, trade: Trade, venue_state: VenueState, asked_at: Millis, now: Millis, out: StepResult
     ) -> bool:
-        """Reconciles by the fills, the position or both. Returns whether both were read."""
+        """Reconciles by the fills, the position or both. Returns whether the books are sure."""
         position, has_fills = venue_state.position, StatePart.FILLS not in venue_state.unread
         if trade.stop_at_venue is not None and venue_state.lists_orders:
             self._note_stop_seen(trade, asked_at, out)
         if position is not None and not _awaits_past_orders(trade, venue_state):
             if has_fills:
                 self._reconcile(trade, position, now, out)
-                return True
+                return not self._may_have_later_sales(trade, venue_state)
             if not trade.instrument.spot:  # The streamed fills may explain it all.
                 attribute_fills(trade, position, self._custody)
+        elif position is None and has_fills and not trade.instrument.spot:
+            attribute_fills(trade, _booked_position(trade), self._custody)
         if not trade.has_working_order:
             if position is not None:
                 self.missing = missing_coins(trade, position, self._custody, self.missing)
@@ -82,12 +81,22 @@ class PositionReconciler:
             claim_owners_sale(trade, self._custody)
         return len(trade.fills) > booked
 
+    def _may_have_later_sales(self, trade: Trade, venue_state: VenueState) -> bool:
+        """Whether a restored spot trade has claimed sales that past orders may give to another."""
+        own = {order.venue_id for order in trade.orders}
+        return (
+            trade.instrument.spot
+            and self._custody.resumed
+            and StatePart.PAST_ORDERS in venue_state.unread
+            and any(fill.venue_order_id not in own for fill in trade.fills)
+        )
+
     def _note_stop_seen(self, trade: Trade, asked_at: Millis, out: StepResult) -> None:
-        doubted = self.doubts_a_sale(trade)
         # The list of orders may have been this far behind.
         self._custody = Custody(asked_at - self._order_visibility_timeout)
-        if doubted:
-            self._account.owners_sales_until[trade.symbol] = self._custody.stop_seen_at
+        known_until = self._account.owners_sales_until
+        if _has_spot_sale(trade, since=known_until.get(trade.symbol, 0)):
+            known_until[trade.symbol] = self._custody.stop_seen_at
             out.records.append(trade)
 
     def _reconcile(self, trade: Trade, position: Decimal, now: Millis, out: StepResult) -> None:
@@ -102,8 +111,18 @@ def is_unexplained(trade: Trade, venue_state: VenueState | None) -> bool:
     """Whether a read shows a perpetual of another size than the books, and lacks the fills."""
     if venue_state is None or StatePart.FILLS not in venue_state.unread:
         return False
-    booked = trade.side.sign * held_size(trade) + owners_coins(trade)
-    return venue_state.position not in (None, ZERO, booked)
+    return venue_state.position not in (None, ZERO, _booked_position(trade))
+
+
+def _booked_position(trade: Trade) -> Decimal:
+    """Returns a perpetual's signed position by the known fills, the owner's included."""
+    return trade.side.sign * held_size(trade) + owners_coins(trade)
+
+
+def _has_spot_sale(trade: Trade, since: Millis) -> bool:
+    return trade.instrument.spot and any(
+        fill.side is trade.side.exit_side and fill.time >= since for fill in trade.foreign_fills
+    )
 
 
 def _awaits_past_orders(trade: Trade, venue_state: VenueState) -> bool:

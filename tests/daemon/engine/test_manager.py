@@ -259,3 +259,10 @@ def test_an_adopted_perpetual_whose_stop_went_during_the_search_gets_another_at_
     manager.adopt(trade, news, NOON + MINUTE, out := StepResult())
 
     assert roles_sent(out) == [OrderRole.STOP]
+
+
+@pytest.mark.parametrize(("wanted", "for_exit"), [(None, False), (ZERO, True)])
+def test_the_first_read_after_a_restart_is_hurried_if_a_close_is_wanted(wanted, for_exit):
+    manager, _ = resumed(target_size=wanted)
+
+    assert ask(manager, NOON).for_exit is for_exit

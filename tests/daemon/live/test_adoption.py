@@ -523,7 +523,8 @@ async def test_a_stop_that_fills_during_the_search_is_not_adopted_as_resting(dae
 
 
 @on_spot
-async def test_dust_that_a_lost_trade_sold_is_booked_once(daemon, tmp_path):
+@pytest.mark.parametrize("failures", [0, 4])
+async def test_dust_that_a_lost_trade_sold_is_booked_once(daemon, tmp_path, failures):
     daemon.account.balances["ETH"] = Decimal(7)
     await daemon.start(risk={"cooldown_candles": 0})
     await daemon.next_cycle()
@@ -536,8 +537,10 @@ async def test_dust_that_a_lost_trade_sold_is_booked_once(daemon, tmp_path):
     await daemon.next_cycle()
     await daemon.submit_command("close", "ETH")
     await lose_database(daemon, tmp_path / "backup")
+    daemon.faults.fail("allOrders", "outage", times=failures)
 
     await restart(daemon)
+    await daemon.wait(30, step=10)
     await daemon.next_cycle()
 
     booked = [fill for trade in (*daemon.store.trades(10), daemon.trade) for fill in trade.fills]

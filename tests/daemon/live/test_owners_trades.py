@@ -7,10 +7,22 @@ import pytest
 
 from tests.support.live import MARKET
 from tribunal.domain.money import to_step
+from tribunal.domain.records import Command
 from tribunal.domain.time import HOUR, MINUTE, SECOND
 
 on_usdm = pytest.mark.parametrize("daemon", ["binanceusdm"], indirect=True)
 on_spot = pytest.mark.parametrize("daemon", ["binance"], indirect=True)
+
+
+def slow_down(daemon, monkeypatch, route, seconds=1.05):
+    adapter = daemon.trader.components.venue._adapter
+    call = getattr(adapter, route)
+
+    async def slowly(*arguments):
+        await asyncio.sleep(seconds)
+        return await call(*arguments)
+
+    monkeypatch.setattr(adapter, route, slowly)
 
 
 async def owner_sells_their_own_while_our_stop_rests(daemon, **sections):
@@ -105,18 +117,80 @@ async def test_a_streamed_close_by_hand_is_heeded_while_the_fills_route_is_down(
 @on_usdm
 async def test_a_stop_that_filled_is_booked_though_fills_take_over_a_second(daemon, monkeypatch):
     await daemon.enter()
-    adapter = daemon.trader.components.venue._adapter
-    fills = adapter.fills
-
-    async def slowly(*arguments):
-        await asyncio.sleep(1.1)
-        return await fills(*arguments)
-
-    monkeypatch.setattr(adapter, "fills", slowly)
+    slow_down(daemon, monkeypatch, "fills")
+    daemon.account.owner_order(MARKET, "buy", 3)
     daemon.move(94)
 
     await daemon.submit_command("close", "ETH")
     daemon.clock.now += HOUR
     await daemon.poll()
 
-    assert daemon.closed_trade.exit_reason == "stop"
+    assert (daemon.closed_trade.exit_reason, daemon.account.position(MARKET)) == ("stop", 3)
+
+
+@on_usdm
+async def test_a_close_by_hand_is_heeded_though_the_position_is_slow_to_read(daemon, monkeypatch):
+    trade = await daemon.enter()
+    slow_down(daemon, monkeypatch, "holdings")
+    for side, coins in ("sell", trade.size), ("buy", 3):
+        daemon.clock.now += SECOND
+        daemon.account.owner_order(MARKET, side, coins)
+
+    await daemon.trader.submit_command(Command("close", "cli", "ETH"))
+    await daemon.drain()
+
+    assert daemon.account.position(MARKET) == 3
+    assert not daemon.account.open_orders()
+
+
+@on_usdm
+async def test_a_read_that_the_owners_trade_has_outdated_lets_no_exit_go(daemon, monkeypatch):
+    trade = await daemon.enter()
+    await daemon.listen()
+    slow_down(daemon, monkeypatch, "fills", 0.1)
+    daemon.clock.now += SECOND
+    daemon.account.owner_order(MARKET, "sell", trade.size)
+    daemon.clock.now += SECOND
+
+    await daemon.trader.submit_command(Command("close", "cli", "ETH"))
+    daemon.account.owner_order(MARKET, "buy", 3)
+    await daemon.drain()
+    await daemon.wait()
+
+    assert daemon.account.position(MARKET) == 3
+
+
+@on_usdm
+async def test_a_trim_by_hand_is_booked_before_the_owners_round_trip_of_our_size(daemon):
+    trade = await daemon.enter()
+    size, half = trade.size, to_step(trade.size / 2, trade.instrument.lot)
+    await daemon.kill()
+    for price, side, coins in (103, "sell", half), (101, "buy", size), (104, "sell", size):
+        daemon.move(price)
+        daemon.account.owner_order(MARKET, side, coins)
+
+    await daemon.start()
+    await daemon.wait(10, step=2)
+
+    assert daemon.trade.size == size - half
+    daemon.assert_protected()
+
+
+@on_spot
+async def test_a_sale_of_the_owners_coins_that_is_listed_late_is_remembered_too(daemon):
+    daemon.account.balances["ETH"] = Decimal(50)
+    await daemon.start()
+    await daemon.next_cycle()
+    daemon.clock.now += 10 * MINUTE
+    daemon.account.owner_order(MARKET, "sell", 40)
+    daemon.faults.fail("myTrades", "outage", times=1)
+    for _ in range(2):
+        daemon.clock.now += 10 * MINUTE
+        await daemon.poll()
+    await daemon.kill()
+    daemon.account.cancel(*daemon.account.stops())
+
+    await daemon.start()
+    await daemon.wait(20, step=5)
+
+    daemon.assert_protected(owners=10)
