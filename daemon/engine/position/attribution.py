@@ -54,16 +54,19 @@ def claim_owners_sale(trade: Trade, custody: Custody) -> None:
     """Books as ours a spot sale made after our stop was removed by hand, or while we were down.
 
     Coins are alike, and we must never sell the owner's. After a restored backup the later sales
-    may be another trade's, so the earliest are taken, and only in whole lots.
+    may be another trade's, so the earliest are taken, and only in whole lots or fills.
     """
     _claim_exact_close(trade)
     if _others_could_sell(trade, custody):
-        coins = held_size(trade)
-        # The lot may have grown since a stop was sized.
-        sizes = [
-            o.quantity for o in trade.orders if o.role is OrderRole.STOP and o.quantity <= coins
-        ]
-        most = max([to_step(coins, trade.instrument.lot), *sizes])
+        coins, sales = held_size(trade), sales_since(trade, custody.stop_seen_at)
+        # The lot may have grown since a stop or a sale was sized.
+        stops = (order.quantity for order in trade.orders if order.role is OrderRole.STOP)
+        sizes = (
+            to_step(coins, trade.instrument.lot),
+            *stops,
+            *accumulate(f.quantity for f in sales),
+        )
+        most = max((size for size in sizes if size <= coins), default=ZERO)
         _claim(trade, most, custody.stop_seen_at, latest=False)
 
 
@@ -99,6 +102,18 @@ def closed_coins(trade: Trade, position: Decimal) -> Decimal:
 def owners_coins(trade: Trade) -> Decimal:
     """Returns the signed coins that others have added to the position since the trade opened."""
     return sum((f.coins for f in trade.foreign_fills if f.time >= trade.opened_at), ZERO)
+
+
+def sales_since(trade: Trade, since: Millis) -> list[Fill]:
+    """Returns others' fills on our exit's side, oldest first."""
+    sales = (f for f in trade.foreign_fills if f.side is trade.side.exit_side and f.time >= since)
+    return sorted(sales, key=lambda fill: fill.time)
+
+
+def may_have_been_sold(trade: Trade, position: Decimal | None) -> bool:
+    """Whether a spot trade's stop was removed by another, or the account's coins have fallen."""
+    fallen = position is not None and position < held_size(trade) + trade.owners_share
+    return fallen or _stop_removed_by_owner(trade)
 
 
 def accept_venue(trade: Trade, unexplained: Decimal, now: Millis) -> None:
@@ -176,11 +191,10 @@ def _stop_removed_by_owner(trade: Trade) -> bool:
 
 def _claim(trade: Trade, quantity: Decimal, since: Millis, *, latest: bool = True) -> None:
     """Books this much of the owner's latest, or earliest, reducing fills as exits of ours."""
-    for fill in sorted(trade.foreign_fills, key=lambda fill: fill.time, reverse=latest):
+    for fill in sorted(sales_since(trade, since), key=lambda fill: fill.time, reverse=latest):
         if quantity <= 0:
             return
-        if fill.side is trade.side.exit_side and fill.time >= since:
-            quantity -= _move_fill(fill, quantity, trade.foreign_fills, trade.fills)
+        quantity -= _move_fill(fill, quantity, trade.foreign_fills, trade.fills)
 
 
 def _claim_exact_close(trade: Trade) -> None:
@@ -194,9 +208,8 @@ def _exact_close(trade: Trade) -> list[Fill]:
     On spot, where selling again would take the owner's coins, it may be several orders in a row.
     """
     by_order = defaultdict(list)
-    for fill in sorted(trade.foreign_fills, key=lambda fill: fill.time):
-        if fill.side is trade.side.exit_side and fill.time >= trade.opened_at:
-            by_order[fill.venue_order_id].append(fill)
+    for fill in sales_since(trade, trade.opened_at):
+        by_order[fill.venue_order_id].append(fill)
     coins, orders = held_size(trade), list(by_order.values())
     sizes = (coins, to_step(coins, trade.instrument.lot))
     totals = list(accumulate((sum(f.quantity for f in fills) for fills in orders), initial=ZERO))

@@ -4,7 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 
 from tribunal.daemon.engine.halts import Halts
-from tribunal.daemon.engine.position.attribution import assume_closed, release_other_trades_sales
+from tribunal.daemon.engine.position.attribution import (
+    assume_closed,
+    may_have_been_sold,
+    release_other_trades_sales,
+)
 from tribunal.daemon.engine.position.bookkeeping import book_close, book_late_funding, notify_opened
 from tribunal.daemon.engine.position.executions import apply_report, late_orders, working_orders
 from tribunal.daemon.engine.position.executor import Executor
@@ -289,9 +293,11 @@ class PositionManager:
         if venue_state.lists_orders and not (
             StatePart.FILLS in unread and StatePart.HOLDINGS in unread
         ):
-            self._just_recovered = False
             if trade.instrument.spot:
+                if self._just_recovered and may_have_been_sold(trade, venue_state.position):
+                    self._order_hold.wait_for_lists(now)
                 self._order_hold.on_read(asked_at, now)
+            self._just_recovered = False
         confirmed = self._reconciler.compare(trade, venue_state, asked_at, now, out)
         if len(trade.fills) > booked:
             self._record_change(trade, out)

@@ -76,6 +76,11 @@ class OrderHold:
         self._removed_stop = stop
         self.begin(now, LIST_LAG)
 
+    def wait_for_lists(self, now: Millis) -> None:
+        """Holds until a sale made by now must be listed, unless it already waits for as long."""
+        if not (self._active and self._min_wait):
+            self.begin(now, LIST_LAG)
+
     def end_if_we_removed_stop(
         self, trade: Trade, update: ExecutionReport, answers_cancel: bool, now: Millis
     ) -> bool:

@@ -9,6 +9,7 @@ from tribunal.daemon.engine.position.attribution import (
     claim_owners_sale,
     missing_coins,
     owners_coins,
+    sales_since,
 )
 from tribunal.daemon.engine.position.executions import held_size
 from tribunal.daemon.engine.position.mismatch import Mismatch
@@ -120,9 +121,7 @@ def _booked_position(trade: Trade) -> Decimal:
 
 
 def _has_spot_sale(trade: Trade, since: Millis) -> bool:
-    return trade.instrument.spot and any(
-        fill.side is trade.side.exit_side and fill.time >= since for fill in trade.foreign_fills
-    )
+    return trade.instrument.spot and bool(sales_since(trade, since))
 
 
 def _awaits_past_orders(trade: Trade, venue_state: VenueState) -> bool:

@@ -200,9 +200,10 @@ def test_spot_coins_that_had_no_stop_in_the_backup_and_were_sold_are_not_sold_ag
     del trade.orders[1]
     fills = [replace(SALE, quantity=Decimal("1.5"))] * (unread is not StatePart.FILLS)
 
-    out = answer(manager, ask(manager, NOON + MINUTE), "5.5", *fills, unread=[unread])
+    for now in NOON + MINUTE, NOON + MINUTE + 8 * SECOND:
+        answer(manager, ask(manager, now), "5.5", *fills, unread=[unread])
 
-    sold = sum(o.quantity for each in out.requests if type(each) is Place for o in each.orders)
+    sold = sum(order.quantity for order in trade.orders[1:])
     assert sold == Decimal("0.5") * len(fills)
 
 
@@ -266,3 +267,26 @@ def test_the_first_read_after_a_restart_is_hurried_if_a_close_is_wanted(wanted, 
     manager, _ = resumed(target_size=wanted)
 
     assert ask(manager, NOON).for_exit is for_exit
+
+
+@pytest.mark.parametrize(("position", "sent"), [(7, [OrderRole.STOP]), (5, [])])
+def test_a_restart_that_finds_spot_coins_gone_waits_for_their_sale_to_be_listed(position, sent):
+    manager, trade = resumed(spot=True, owners_share=Decimal(5))
+    del trade.orders[1]
+
+    assert roles_sent(answer(manager, ask(manager, NOON + MINUTE), position))[:1] == sent
+
+    later = answer(
+        manager, ask(manager, NOON + MINUTE + 8 * SECOND), position, *[SALE] * (not sent)
+    )
+    assert (roles_sent(later), trade.size) == ([], position - 5)
+
+
+def test_a_sale_by_hand_is_booked_whole_though_the_lot_has_grown_since():
+    manager, trade = resumed(spot=True)
+    trade.instrument = replace(trade.instrument, lot=Decimal("1.5"))
+    del trade.orders[1]
+
+    answer(manager, ask(manager, NOON + MINUTE), 500, replace(SALE, quantity=Decimal("1.99")))
+
+    assert trade.size == Decimal("0.01")
