@@ -3,8 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from decimal import Decimal
+from functools import partial
 
 import ccxt.async_support as ccxt
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from tribunal.adapters.live.exchange_adapter import ExchangeAdapter, OrderRef
 from tribunal.adapters.live.failures import failure_report
 from tribunal.adapters.live.order_history import read_order_history
 from tribunal.adapters.live.partial_reads import PartialReads
+from tribunal.adapters.live.read_queue import ReadQueue
 from tribunal.adapters.live.trade_reader import TradeReader
 from tribunal.domain.money import ZERO
 from tribunal.domain.time import Millis
@@ -49,7 +50,7 @@ class LiveVenue:
         self._leverage = leverage
         self._leverages: dict[str, Decimal] = {}
         self._readers: dict[str, TradeReader] = {}
-        self._read_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._queues: defaultdict[str, ReadQueue[VenueState | Exception]] = defaultdict(ReadQueue)
 
     @property
     def order_visibility_timeout(self) -> Millis:
@@ -97,12 +98,14 @@ class LiveVenue:
         with translated(self._adapter.client), at_priority(priority):
             reads = PartialReads(trade, for_exit)
             await reads.read(StatePart.TERMS, self._adapter.terms.current, symbol)
-            # An order must not wait behind earlier reads, each of which may hang.
-            async with nullcontext() if reads.urgent else self._read_locks[symbol]:
-                venue_state = await self._fetch_state(symbol, trade, reads)
-            if (_ACCOUNT_PARTS if trade is None else _TRADE_PARTS) <= reads.errors.keys():
-                raise reads.errors[StatePart.HOLDINGS]
-        return venue_state
+            read = partial(self._fetch_state, symbol, trade, reads)
+            if reads.urgent:  # An order must not wait behind an earlier read, which may hang.
+                answer = await read()
+            else:
+                answer = await self._queues[symbol].read((trade and trade.id, is_open), read)
+            if isinstance(answer, Exception):
+                raise answer
+        return answer
 
     async def objections(self, symbols: Sequence[str]) -> dict[str, str]:
         return await symbol_objections(self._adapter, symbols, self._leverage or 1)
@@ -116,8 +119,11 @@ class LiveVenue:
 
     async def _fetch_state(
         self, symbol: str, trade: Trade | None, reads: PartialReads
-    ) -> VenueState:
-        """Reads every part. The position comes last, so that it is no older than the fills."""
+    ) -> VenueState | Exception:
+        """Reads every part, or returns why none could be read.
+
+        The position comes last, so that it is no older than the fills.
+        """
         adapter = self._adapter
         contract = adapter.contract(symbol)
         await asyncio.gather(
@@ -140,6 +146,8 @@ class LiveVenue:
             reads.read(StatePart.HOLDINGS, adapter.holdings, contract),
             reads.read(StatePart.WALLET, adapter.wallet, contract),
         )
+        if (_ACCOUNT_PARTS if trade is None else _TRADE_PARTS) <= reads.errors.keys():
+            return reads.errors[StatePart.HOLDINGS]
         position, free = holdings or (None, None)
         buying_power = max(free or wallet or ZERO, ZERO) * self._leverages.get(symbol, 1)
         unread = {part: explain(adapter.client, error) for part, error in reads.errors.items()}

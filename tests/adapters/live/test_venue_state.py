@@ -178,3 +178,17 @@ async def test_an_exit_does_not_wait_for_a_look_up_that_hangs(wire):
 
     assert (list(venue_state.unread), venue_state.position) == ([StatePart.LOOK_UPS], 10)
     wire.faults.clear()
+
+
+@pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
+async def test_reads_that_wait_together_share_one_that_begins_after_them_all(wire):
+    await wire.enter()
+    wire.faults.fail("positionRisk", lambda: None, times=10)
+    counted = wire.faults.pending[0]
+
+    first, *rest = await asyncio.gather(*(wire.fetch_state() for _ in range(5)))
+
+    assert counted.times == 8
+    assert all(each is rest[0] is not first for each in rest)
+    assert await wire.fetch_state() is not rest[0]
+    wire.faults.clear()
