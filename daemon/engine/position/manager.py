@@ -203,8 +203,7 @@ class PositionManager:
             return
         trade.instrument = update.instrument or trade.instrument
         changed = self._apply_report(trade, update, now, out)
-        if self._order_hold.end_if_we_removed_stop(trade, update, answers_cancel, now):
-            out.records.append(trade)
+        self._note_own_removal(trade, update, answers_cancel, now, out)
         if crossed := [report.id for report in update.reports if report.crossed]:
             exit_at_crossed_level(trade, crossed, out)
         self._advance(now, out)
@@ -278,8 +277,7 @@ class PositionManager:
             trade.instrument = venue_state.instrument
             out.records.append(trade)
         self._apply_report(trade, venue_state.update, now, out)
-        if self._order_hold.end_if_we_removed_stop(trade, venue_state.update, False, now):
-            out.records.append(trade)
+        self._note_own_removal(trade, venue_state.update, False, now, out)
         if venue_state.lists_orders:
             gone = self._missing_orders.expire(trade, venue_state, asked_at, now)
             if gone.reports:
@@ -310,6 +308,19 @@ class PositionManager:
                 book_swap(trade, self.holdings.position, now)
                 release_other_trades_sales(trade, venue_state.other_trades_orders)
                 self._close(trade, now, out)
+
+    def _note_own_removal(
+        self,
+        trade: Trade,
+        update: ExecutionReport,
+        answers_cancel: bool,
+        now: Millis,
+        out: StepResult,
+    ) -> None:
+        """Ends the doubt about a spot stop if we removed it: no unknown order can have, then."""
+        if self._order_hold.end_if_we_removed_stop(trade, update, answers_cancel, now):
+            self._just_recovered = False
+            out.records.append(trade)
 
     def _note_fills_while_flat(self, update: ExecutionReport) -> None:
         """Takes a new fill for the owner's, until a read that begins after it says otherwise."""

@@ -290,3 +290,20 @@ def test_a_sale_by_hand_is_booked_whole_though_the_lot_has_grown_since():
     answer(manager, ask(manager, NOON + MINUTE), 500, replace(SALE, quantity=Decimal("1.99")))
 
     assert trade.size == Decimal("0.01")
+
+
+def test_a_store_that_fails_after_a_restart_holds_no_stop_once_our_exit_has_replaced_the_old():
+    def hear(*reports):
+        manager.on_update(ExecutionReport(SYMBOL, reports), False, NOON, StepResult())
+
+    manager, trade = resumed(spot=True)
+    manager.adjust(Adjustment("partial", Decimal(1)), NOON, StepResult())
+    _, stop, sale = trade.orders
+    hear(
+        OrderReport(stop.id, Status.CANCELED), OrderReport(sale.id, Status.FILLED, Decimal(1), "v2")
+    )
+    hear(*(OrderReport(order.id, Status.REJECTED) for order in trade.orders[3:]))
+
+    manager.on_store_failure(NOON)
+
+    assert roles_sent_at(manager, NOON + SECOND) == [OrderRole.STOP]
