@@ -50,7 +50,9 @@ class LiveVenue:
         self._leverage = leverage
         self._leverages: dict[str, Decimal] = {}
         self._readers: dict[str, TradeReader] = {}
-        self._queues: defaultdict[str, ReadQueue[VenueState | Exception]] = defaultdict(ReadQueue)
+        self._queues = defaultdict[tuple[str, bool, bool], ReadQueue[VenueState | Exception]](
+            ReadQueue
+        )
 
     @property
     def order_visibility_timeout(self) -> Millis:
@@ -96,13 +98,14 @@ class LiveVenue:
         is_open = trade is not None and trade.closed_at is None
         priority = Priority.POSITION if is_open else Priority.ENTRY
         with translated(self._adapter.client), at_priority(priority):
+            # Outside the queue: an order that the terms refused must not wait for an earlier read.
+            terms = self._adapter.terms.current
+            await PartialReads(trade, for_exit).read(StatePart.TERMS, terms, symbol)
             reads = PartialReads(trade, for_exit)
-            await reads.read(StatePart.TERMS, self._adapter.terms.current, symbol)
-            read = partial(self._fetch_state, symbol, trade, reads)
-            if reads.urgent:  # An order must not wait behind an earlier read, which may hang.
-                answer = await read()
-            else:
-                answer = await self._queues[symbol].read((trade and trade.id, is_open), read)
+            # A read that an order waits for does not queue behind a more patient one.
+            answer = await self._queues[symbol, reads.urgent, for_exit].read(
+                (trade and trade.id, is_open), partial(self._fetch_state, symbol, trade, reads)
+            )
             if isinstance(answer, Exception):
                 raise answer
         return answer

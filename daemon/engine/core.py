@@ -232,10 +232,11 @@ class Engine:
 
     def _on_venue_state(self, event: VenueStateReceived, out: StepResult) -> None:
         request, venue_state, adoption = event.request, event.venue_state, self._adoption
-        self.signal_handler.reservations.answered(request, venue_state is not None)
+        manager = self.managers[request.symbol]
+        counts = venue_state is not None and manager.is_current(request)
+        self.signal_handler.reservations.answered(request, counts)
         if venue_state and adoption.active:
             adoption.second_daemon.on_venue_state(request, venue_state, event.now, out)
-        manager = self.managers[request.symbol]
         asked_about = manager.find_trade(request.trade_id)
         manager.on_venue_state(request, venue_state, event.now, out)
         if venue_state and adoption.active:

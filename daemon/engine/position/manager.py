@@ -18,7 +18,7 @@ from tribunal.daemon.engine.position.order_hold import OrderHold
 from tribunal.daemon.engine.position.progress import is_at_rest, is_finished
 from tribunal.daemon.engine.position.protection import Protection, exit_at_crossed_level
 from tribunal.daemon.engine.position.reconcile_timer import ReconcileTimer
-from tribunal.daemon.engine.position.reconciler import PositionReconciler, is_unexplained
+from tribunal.daemon.engine.position.reconciler import PositionReconciler
 from tribunal.daemon.engine.position.sizes import tradable
 from tribunal.daemon.engine.position.swaps import book_swap
 from tribunal.daemon.engine.step_result import Cancel, Place, StateQuery, StepResult
@@ -101,6 +101,10 @@ class PositionManager:
         """Whether the last trade closed while its funding could not be read, and still lacks it."""
         return self.last_trade is not None and self.last_trade.funding_due
 
+    def is_current(self, request: StateQuery) -> bool:
+        """Whether nothing has changed since a read was asked for. Only then do its funds count."""
+        return self._reconcile_timer.is_current(request)
+
     def find_trade(self, trade_id: str | None) -> Trade | None:
         """Returns the open trade or a lately closed one, whichever has this id."""
         for trade in (self.trade, self.last_trade, self._unfunded):
@@ -133,7 +137,7 @@ class PositionManager:
     def adopt(self, trade: Trade, news: ExecutionReport, now: Millis, out: StepResult) -> None:
         """Resumes a trade that a search has just found, with the reports that came meanwhile."""
         self.recover(trade)
-        if not trade.instrument.spot:
+        if not (trade.instrument.spot or trade.foreign_fills):
             self._order_hold.end(now)
         self.on_update(news, False, now, out)
         self.request_state(now, out)
@@ -164,8 +168,8 @@ class PositionManager:
         trade = self.trade or (last if awaited else None)
         self._reconcile_timer.due = None
         trade_id, revision = trade.id if trade else None, self._reconcile_timer.revision
-        for_exit = self._order_hold.for_exit
-        out.requests.append(StateQuery(self.symbol, trade_id, now, revision, for_exit))
+        for for_exit in self._order_hold.kinds_of_read():
+            out.requests.append(StateQuery(self.symbol, trade_id, now, revision, for_exit))
 
     def on_timer(self, now: Millis, out: StepResult) -> None:
         self._advance(now, out)  # Even when settled: a move that was refused is tried again.
@@ -219,13 +223,11 @@ class PositionManager:
         self.reconciled = venue_state is not None and not venue_state.unread
         if venue_state is None or not venue_state.lists_orders:
             self._protection.note_outage(now)
-        outdated = not self._reconcile_timer.is_current(request)
+        outdated = not self.is_current(request)
         if venue_state is not None:
             self._apply_venue_state(request, venue_state, now, out)
-        if (trade := self.trade) and not trade.instrument.spot:
-            unattributed = outdated and trade.foreign_fills
-            if not (unattributed or is_unexplained(trade, venue_state)):
-                self._order_hold.on_read(request.asked_at, now)
+        if self.trade and self._order_hold.trusts_read(self.trade, venue_state, outdated):
+            self._order_hold.on_read(request.asked_at, now)
         self._advance(now, out)
         in_doubt = self.trade is not None and self._reconciler.doubts_a_sale(self.trade)
         self._reconcile_timer.on_answer(self.reconciled and self.settled and not in_doubt, now)
@@ -251,7 +253,7 @@ class PositionManager:
     def _apply_venue_state(
         self, request: StateQuery, venue_state: VenueState, now: Millis, out: StepResult
     ) -> None:
-        trade, current = self.trade, self._reconcile_timer.is_current(request)
+        trade, current = self.trade, self.is_current(request)
         if current:
             self.holdings.update(venue_state)
         asked_about = self.find_trade(request.trade_id)

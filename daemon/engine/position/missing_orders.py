@@ -44,7 +44,7 @@ class MissingOrders:
             and not asked_at - bool(self._order_visibility_timeout) < order.sent_at <= now
         ]
         before = self._missed
-        self._missed = {o.id: (asked_at, self._time_missing(o, asked_at)) for o in missing}
+        self._missed = {order.id: self._missed_again(order, asked_at) for order in missing}
         reports = tuple(
             OrderReport(order.id, Status.REJECTED, reason=ABSENT)
             for order in missing
@@ -53,10 +53,12 @@ class MissingOrders:
         )
         return ExecutionReport(trade.symbol, reports)
 
-    def _time_missing(self, order: Order, asked_at: Millis) -> Millis:
+    def _missed_again(self, order: Order, asked_at: Millis) -> tuple[Millis, Millis]:
         start = order.sent_at if order.status is Status.UNKNOWN else asked_at
         last, so_far = self._missed.get(order.id, (start, 0))
-        return so_far + min(max(asked_at - last, 0), _LONGEST_GAP)
+        if 0 < last - asked_at <= _LONGEST_GAP:  # A later read has overtaken this one.
+            return last, so_far
+        return asked_at, so_far + min(max(asked_at - last, 0), _LONGEST_GAP)
 
     def _timed_out(self, order: Order, trade: Trade, venue_state: VenueState) -> bool:
         suspect = order.role is OrderRole.ENTRY and _has_unexplained_trading(trade, venue_state)

@@ -1,13 +1,23 @@
 """Holds back new orders until a read of the venue has shown that the position is still ours."""
 
+from tribunal.daemon.engine.position.reconciler import is_unexplained
 from tribunal.daemon.engine.position.retries import waited
 from tribunal.daemon.engine.position.sizes import shared_with_owner
 from tribunal.domain.time import SECOND, Millis
-from tribunal.domain.trading.order import ACCEPTED, LIST_LAG, ExecutionReport, Order, Status
+from tribunal.domain.trading.order import (
+    ACCEPTED,
+    LIST_LAG,
+    ExecutionReport,
+    Order,
+    StatePart,
+    Status,
+    VenueState,
+)
 from tribunal.domain.trading.trade import Trade
 
 _LONGEST_ON_PERPETUAL = 2 * SECOND
 _LONGEST_BESIDE_OWNER = 30 * SECOND
+_SIZE_PARTS = {StatePart.FILLS, StatePart.HOLDINGS}
 
 
 class OrderHold:
@@ -25,7 +35,7 @@ class OrderHold:
         self._since: Millis | None = None
         self._min_wait: Millis = 0
         self._removed_stop: Order | None = None
-        self.for_exit = False
+        self._for_exit = False
         self.ended_at: Millis | None = None
 
     def begin(self, now: Millis | None, min_wait: Millis = 0) -> None:
@@ -39,10 +49,10 @@ class OrderHold:
     def begin_for_exit(self, now: Millis | None) -> None:
         """Starts the hold on a perpetual whose stop may have filled unseen."""
         self.begin(now)
-        self.for_exit = True
+        self._for_exit = True
 
     def end(self, now: Millis) -> None:
-        self._active, self._removed_stop, self.for_exit, self.ended_at = False, None, False, now
+        self._active, self._removed_stop, self._for_exit, self.ended_at = False, None, False, now
 
     def holds(self, trade: Trade, now: Millis) -> bool:
         """Whether orders must wait now."""
@@ -52,7 +62,7 @@ class OrderHold:
             return trade.stop_at_venue is None
         if self._since is None:
             self._since = now
-        patient = self._restarted and shared_with_owner(trade)
+        patient = self._is_patient(trade)
         if waited(self._since, now, _LONGEST_BESIDE_OWNER if patient else _LONGEST_ON_PERPETUAL):
             self.end(now)
         return self._active
@@ -62,6 +72,21 @@ class OrderHold:
         if not self._active or self._since is None or waited(self._since, now, self._min_wait):
             return None
         return self._since + self._min_wait
+
+    def kinds_of_read(self) -> tuple[bool, ...]:
+        """Returns `for_exit` of each read to make. A start's requests are slow, so one waits."""
+        return (True, False) if self._for_exit and self._restarted else (self._for_exit,)
+
+    def trusts_read(self, trade: Trade, venue_state: VenueState | None, outdated: bool) -> bool:
+        """Whether a read of a perpetual leaves no doubt that another could settle."""
+        if trade.instrument.spot or (outdated and trade.foreign_fills):
+            return False
+        if venue_state is None or venue_state.unread.keys() >= _SIZE_PARTS:
+            return not self._is_patient(trade)
+        return not is_unexplained(trade, venue_state)
+
+    def _is_patient(self, trade: Trade) -> bool:
+        return self._restarted and shared_with_owner(trade)
 
     def on_read(self, asked_at: Millis, now: Millis) -> None:
         """Ends the hold if the read was asked for late enough."""

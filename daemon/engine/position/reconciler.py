@@ -25,7 +25,7 @@ from tribunal.domain.trading.trade import Trade
 class PositionReconciler:
     """Works out how much of the venue's position is ours, from whichever parts could be read.
 
-    `missing` is how much of ours the venue lacks, while no fills can be read to explain it.
+    `missing` is how much of ours the venue lacks, while the fills or the position are unread.
     """
 
     def __init__(
@@ -64,9 +64,11 @@ class PositionReconciler:
                 self._reconcile(trade, position, now, out)
                 return not self._may_have_later_sales(trade, venue_state)
             if not trade.instrument.spot:  # The streamed fills may explain it all.
+                held = held_size(trade)
                 attribute_fills(trade, position, self._custody)
+                self.missing = max(self.missing - (held - held_size(trade)), ZERO)
         elif position is None and has_fills and not trade.instrument.spot:
-            attribute_fills(trade, _booked_position(trade), self._custody)
+            self.missing = self._closed_by_fills(trade)
         if not trade.has_working_order:
             if position is not None:
                 self.missing = missing_coins(trade, position, self._custody, self.missing)
@@ -82,6 +84,13 @@ class PositionReconciler:
             claim_owners_sale(trade, self._custody)
         return len(trade.fills) > booked
 
+    def _closed_by_fills(self, trade: Trade) -> Decimal:
+        """Returns how much of a perpetual others' fills have closed. A position must confirm it."""
+        if self.mismatch.since is not None:
+            return ZERO  # The fills are known not to tell the whole story.
+        attribute_fills(supposed := trade.copy(), _booked_position(trade), self._custody)
+        return held_size(trade) - held_size(supposed)
+
     def _may_have_later_sales(self, trade: Trade, venue_state: VenueState) -> bool:
         """Whether a restored spot trade has claimed sales that past orders may give to another."""
         own = {order.venue_id for order in trade.orders}
@@ -89,6 +98,7 @@ class PositionReconciler:
             trade.instrument.spot
             and self._custody.resumed
             and StatePart.PAST_ORDERS in venue_state.unread
+            and any(fill.side is trade.side.entry_side for fill in trade.foreign_fills)
             and any(fill.venue_order_id not in own for fill in trade.fills)
         )
 

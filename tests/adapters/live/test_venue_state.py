@@ -181,8 +181,10 @@ async def test_an_exit_does_not_wait_for_a_look_up_that_hangs(wire):
 
 
 @pytest.mark.parametrize("wire", ["binanceusdm"], indirect=True)
-async def test_reads_that_wait_together_share_one_that_begins_after_them_all(wire):
+@pytest.mark.parametrize("unprotected_since", [None, 0])
+async def test_reads_that_wait_together_share_one_that_begins_after_them(wire, unprotected_since):
     await wire.enter()
+    wire.trade.unprotected_since = unprotected_since
     wire.faults.fail("positionRisk", lambda: None, times=10)
     counted = wire.faults.pending[0]
 

@@ -224,3 +224,20 @@ def test_a_checkpoint_goes_on_as_the_engine_would(driver):
 
     assert placed(out)
     assert out == driver.answer(query, None)
+
+
+def test_an_entrys_funds_stay_reserved_until_a_read_whose_buying_power_is_used():
+    def reserved():
+        return driver.engine.signal_handler.reservations.reserved(SYMBOL, driver.engine.positions)
+
+    driver = reconciled()
+    [entry] = placed(driver.signal())
+    [stop] = placed(driver.fill(entry, 100))
+    outdated = driver.poll()
+    driver.report(stop, Status.OPEN)
+
+    driver.answer(outdated, entry.quantity, [stop])
+    assert reserved() > 0
+
+    driver.answer(driver.poll(), entry.quantity, [stop])
+    assert reserved() == 0

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tests.support.records import NOON, SYMBOL, a_closed_trade, an_open_trade
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.manager import PositionManager
+from tribunal.daemon.engine.position.missing_orders import MissingOrders
 from tribunal.daemon.engine.position.sizes import exit_quantity
 from tribunal.daemon.engine.step_result import Cancel, Place, StepResult
 from tribunal.domain.market.instrument import OrderSide, Side
@@ -262,11 +263,13 @@ def test_an_adopted_perpetual_whose_stop_went_during_the_search_gets_another_at_
     assert roles_sent(out) == [OrderRole.STOP]
 
 
-@pytest.mark.parametrize(("wanted", "for_exit"), [(None, False), (ZERO, True)])
+@pytest.mark.parametrize(("wanted", "for_exit"), [(None, [False]), (ZERO, [True, False])])
 def test_the_first_read_after_a_restart_is_hurried_if_a_close_is_wanted(wanted, for_exit):
     manager, _ = resumed(target_size=wanted)
 
-    assert ask(manager, NOON).for_exit is for_exit
+    manager.request_state(NOON, out := StepResult())
+
+    assert [query.for_exit for query in out.requests] == for_exit
 
 
 @pytest.mark.parametrize(("position", "sent"), [(7, [OrderRole.STOP]), (5, [])])
@@ -307,3 +310,36 @@ def test_a_store_that_fails_after_a_restart_holds_no_stop_once_our_exit_has_repl
     manager.on_store_failure(NOON)
 
     assert roles_sent_at(manager, NOON + SECOND) == [OrderRole.STOP]
+
+
+def test_a_first_read_that_fails_does_not_end_the_wait_beside_the_owner():
+    manager, trade = resumed(target_size=ZERO, foreign_fills=[ADDED])
+    del trade.orders[1]
+
+    manager.on_venue_state(ask(manager, NOON), None, NOON + 100, out := StepResult())
+
+    assert roles_sent(out) == []
+
+
+def test_an_answer_that_was_overtaken_does_not_count_an_orders_absence_twice():
+    missing, trade = MissingOrders(25 * SECOND), an_open_trade()
+    trade.orders[1] = replace(trade.orders[1], status=Status.UNKNOWN, sent_at=NOON)
+    state = VenueState(ExecutionReport(SYMBOL), Decimal(2), 0, Decimal(10_000))
+
+    given_up = [
+        bool(missing.expire(trade, state, NOON + asked * SECOND, NOON + now * SECOND).reports)
+        for asked, now in ((8, 8), (1, 10), (18, 18), (25, 25))
+    ]
+
+    assert given_up == [False, False, False, True]
+
+
+def test_a_sale_that_only_the_fills_showed_counts_once_when_the_position_confirms_it():
+    manager, trade = resumed()
+    half = ExecutionReport(SYMBOL, (), (replace(SALE, quantity=Decimal(1)),))
+    for position, part in (None, StatePart.HOLDINGS), (Decimal(1), StatePart.FILLS):
+        state = VenueState(half, position, 0, ZERO, unread={part: "It hangs."})
+        manager.on_venue_state(ask(manager, NOON + MINUTE), state, NOON + MINUTE, StepResult())
+        trade.orders[-1].status = Status.OPEN
+
+    assert (trade.size, trade.orders[-1].quantity, trade.orders[-1].cancel_sent_at) == (1, 1, None)

@@ -569,3 +569,21 @@ async def test_funding_that_is_due_outlasts_the_adopted_trade_that_follows(daemo
     await daemon.poll()
 
     assert daemon.books.funding == daemon.account.payments[0].amount > 0
+
+
+@on_usdm
+async def test_a_lost_trade_closed_by_hand_during_the_search_is_not_closed_again(daemon):
+    def close_and_buy():
+        for side, coins in ("sell", trade.size), ("buy", 3):
+            daemon.clock.now += 1
+            daemon.account.owner_order(MARKET, side, coins)
+
+    trade = await daemon.enter()
+    await lose_database(daemon)
+    cancel_all(daemon)
+    daemon.move(94)
+    daemon.faults.fail("income", close_and_buy, times=1)
+
+    await restart(daemon)
+
+    assert daemon.account.position(MARKET) == 3

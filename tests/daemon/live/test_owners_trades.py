@@ -194,3 +194,59 @@ async def test_a_sale_of_the_owners_coins_that_is_listed_late_is_remembered_too(
     await daemon.wait(20, step=5)
 
     daemon.assert_protected(owners=10)
+
+
+@on_usdm
+async def test_one_failed_read_of_the_position_does_not_give_ours_away(daemon):
+    """The owner's buy lands between the last read and our entry, and they sell it again."""
+
+    async def then_buy(*arguments):
+        state = await fetch_state(*arguments)
+        if daemon.analyst.requests and not daemon.account.fills:
+            daemon.account.owner_order(MARKET, "buy", 30)
+            daemon.clock.now += 200
+        return state
+
+    await daemon.start()
+    venue = daemon.trader.components.venue
+    fetch_state, venue.fetch_state = venue.fetch_state, then_buy
+    await daemon.next_cycle()
+    daemon.account.owner_order(MARKET, "sell", 30)
+    await daemon.poll()
+    daemon.faults.fail("positionRisk", "outage", times=1)
+
+    await daemon.poll()
+
+    daemon.assert_protected()
+
+
+@on_usdm
+async def test_an_exit_beside_the_owner_cancels_the_stop_first_though_the_terms_hang(daemon):
+    await daemon.enter()
+    daemon.account.owner_order(MARKET, "buy", 30)
+    await daemon.poll()
+    daemon.clock.now += 2 * HOUR
+    daemon.faults.fail("exchangeInfo", "hang", times=1)
+    stops_at_exit = []
+    daemon.faults.fail("place", lambda: stops_at_exit.append(daemon.account.stops()), times=1)
+
+    await daemon.submit_command("close", "ETH")
+
+    assert stops_at_exit == [[]]
+    daemon.faults.clear()
+
+
+@on_spot
+async def test_a_close_by_hand_during_downtime_is_booked_without_past_orders(daemon):
+    await daemon.enter()
+    await daemon.kill()
+    (stop,) = daemon.account.stops()
+    daemon.account.cancel(stop)
+    daemon.clock.now += MINUTE
+    daemon.account.owner_order(MARKET, "sell", stop.quantity)
+    daemon.faults.fail("allOrders", "outage")
+
+    await daemon.start()
+    await daemon.wait(20, step=10)
+
+    assert daemon.closed_trade.exit_reason == "external"
