@@ -264,7 +264,12 @@ class Executor:
             # A restart forgets the count, but the journal shows that there was a cancel before.
             times = self._cancels[order.id] or (0 if asked is None else 2)
             pause = min(SECOND << times, _LONGEST_BETWEEN_CANCELS)
-            if order.status is Status.OPEN and (asked is None or waited(asked, self._now, pause)):
+            due = asked is None or waited(asked, self._now, pause) or self._has_exited_since(asked)
+            if order.status is Status.OPEN and due:
                 order.cancel_sent_at = self._now
                 self._cancels[order.id] = min(times + 1, 4)
                 self._out.requests.append(Cancel(order))
+
+    def _has_exited_since(self, time: Millis) -> bool:
+        """Whether a later exit has filled: the venue is answering, and the stop is now too big."""
+        return any(o.filled and time < o.sent_at <= self._now for o in self._trade.orders)

@@ -343,3 +343,16 @@ def test_a_sale_that_only_the_fills_showed_counts_once_when_the_position_confirm
         trade.orders[-1].status = Status.OPEN
 
     assert (trade.size, trade.orders[-1].quantity, trade.orders[-1].cancel_sent_at) == (1, 1, None)
+
+
+def test_a_cancel_that_was_lost_is_repeated_as_soon_as_the_exit_has_filled():
+    manager, trade = resumed(target_size=ZERO, foreign_fills=[ADDED])
+    stop, now = trade.orders[1], NOON + 2 * SECOND
+    stop.cancel_sent_at = NOON
+    assert roles_sent(answer(manager, ask(manager, now), 5)) == [OrderRole.EXIT]
+    filled = OrderReport(trade.orders[-1].id, Status.FILLED, Decimal(2), "v2")
+
+    manager.on_update(ExecutionReport(SYMBOL, (filled,)), False, now, out := StepResult())
+
+    assert Cancel(stop) in out.requests
+    assert cancels_at(manager, now + SECOND) == []
