@@ -92,7 +92,7 @@ def test_the_store_in_memory_gives_back_what_the_real_one_does(monkeypatch, tmp_
         (bugs.book_a_fill_twice, 3, 0),
         (bugs.skip_the_stop, 4, 0),
         (bugs.leave_the_sibling_resting, 5, 4),
-        (bugs.enter_while_paused, 6, 4),
+        (bugs.enter_while_paused, 6, 6),
         (bugs.reserve_no_margin, 6, 2),
         (bugs.sell_the_owners_coins, 7, 10),
         (bugs.decide_on_the_forming_candle, 8, 0),
