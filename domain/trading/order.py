@@ -211,6 +211,11 @@ class VenueState(Struct, frozen=True):
         return next(iter(self.unread.values()), None)
 
     @property
+    def shows_size(self) -> bool:
+        """Whether the fills or the position were read. Either tells what is still held."""
+        return StatePart.FILLS not in self.unread or StatePart.HOLDINGS not in self.unread
+
+    @property
     def lists_orders(self) -> bool:
         """Whether an order with no report was really sought and not found."""
         unread = self.unread

@@ -29,7 +29,7 @@ class Custody(NamedTuple):
 def attribute_fills(trade: Trade, position: Decimal, custody: Custody) -> Decimal:
     """Books the owner's fills that closed our position. Returns the signed coins unexplained."""
     if not trade.instrument.spot:
-        unexplained = position - trade.side.sign * held_size(trade) - owners_coins(trade)
+        unexplained = position - booked_position(trade)
         if not unexplained and trade.foreign_fills:
             # Others who add our very size and take it off again have closed their own, not ours.
             if (owners_coins(trade) or trade.stop_at_venue is None) and (
@@ -102,6 +102,11 @@ def closed_coins(trade: Trade, position: Decimal) -> Decimal:
 def owners_coins(trade: Trade) -> Decimal:
     """Returns the signed coins that others have added to the position since the trade opened."""
     return sum((f.coins for f in trade.foreign_fills if f.time >= trade.opened_at), ZERO)
+
+
+def booked_position(trade: Trade) -> Decimal:
+    """Returns a perpetual's signed position by the known fills, the owner's included."""
+    return trade.side.sign * held_size(trade) + owners_coins(trade)
 
 
 def sales_since(trade: Trade, since: Millis) -> list[Fill]:

@@ -290,9 +290,7 @@ class PositionManager:
     ) -> None:
         """Reconciles the trade with an up-to-date read, and books its close if it is finished."""
         booked, unread = len(trade.fills), venue_state.unread
-        if venue_state.lists_orders and not (
-            StatePart.FILLS in unread and StatePart.HOLDINGS in unread
-        ):
+        if venue_state.lists_orders and venue_state.shows_size:
             if trade.instrument.spot:
                 if self._just_recovered and may_have_been_sold(trade, venue_state.position):
                     self._order_hold.wait_for_lists(now)

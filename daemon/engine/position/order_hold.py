@@ -1,8 +1,9 @@
 """Holds back new orders until a read of the venue has shown that the position is still ours."""
 
-from tribunal.daemon.engine.position.reconciler import is_unexplained
+from tribunal.daemon.engine.position.attribution import booked_position
 from tribunal.daemon.engine.position.retries import waited
 from tribunal.daemon.engine.position.sizes import shared_with_owner
+from tribunal.domain.money import ZERO
 from tribunal.domain.time import SECOND, Millis
 from tribunal.domain.trading.order import (
     ACCEPTED,
@@ -17,7 +18,6 @@ from tribunal.domain.trading.trade import Trade
 
 _LONGEST_ON_PERPETUAL = 2 * SECOND
 _LONGEST_BESIDE_OWNER = 30 * SECOND
-_SIZE_PARTS = {StatePart.FILLS, StatePart.HOLDINGS}
 
 
 class OrderHold:
@@ -81,9 +81,11 @@ class OrderHold:
         """Whether a read of a perpetual leaves no doubt that another could settle."""
         if trade.instrument.spot or (outdated and trade.foreign_fills):
             return False
-        if venue_state is None or venue_state.unread.keys() >= _SIZE_PARTS:
+        if venue_state is None or not venue_state.shows_size:
             return not self._is_patient(trade)
-        return not is_unexplained(trade, venue_state)
+        # Only the fills can explain a position of another size than the books.
+        as_booked = venue_state.position in (None, ZERO, booked_position(trade))
+        return as_booked or StatePart.FILLS not in venue_state.unread
 
     def _is_patient(self, trade: Trade) -> bool:
         return self._restarted and shared_with_owner(trade)

@@ -6,9 +6,9 @@ from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.attribution import (
     Custody,
     attribute_fills,
+    booked_position,
     claim_owners_sale,
     missing_coins,
-    owners_coins,
     sales_since,
 )
 from tribunal.daemon.engine.position.executions import held_size
@@ -88,7 +88,7 @@ class PositionReconciler:
         """Returns how much of a perpetual others' fills have closed. A position must confirm it."""
         if self.mismatch.since is not None:
             return ZERO  # The fills are known not to tell the whole story.
-        attribute_fills(supposed := trade.copy(), _booked_position(trade), self._custody)
+        attribute_fills(supposed := trade.copy(), booked_position(trade), self._custody)
         return held_size(trade) - held_size(supposed)
 
     def _may_have_later_sales(self, trade: Trade, venue_state: VenueState) -> bool:
@@ -116,18 +116,6 @@ class PositionReconciler:
         self.missing = ZERO
         if trade.instrument.spot and trade.stop_at_venue is not None:
             trade.owners_share = max(position - held_size(trade), ZERO)
-
-
-def is_unexplained(trade: Trade, venue_state: VenueState | None) -> bool:
-    """Whether a read shows a perpetual of another size than the books, and lacks the fills."""
-    if venue_state is None or StatePart.FILLS not in venue_state.unread:
-        return False
-    return venue_state.position not in (None, ZERO, _booked_position(trade))
-
-
-def _booked_position(trade: Trade) -> Decimal:
-    """Returns a perpetual's signed position by the known fills, the owner's included."""
-    return trade.side.sign * held_size(trade) + owners_coins(trade)
 
 
 def _has_spot_sale(trade: Trade, since: Millis) -> bool:

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from msgspec.structs import replace
 
+from tests.daemon.engine import driver
 from tests.support.records import NOON, SYMBOL, a_closed_trade, an_open_trade
 from tribunal.daemon.engine.halts import Halts
 from tribunal.daemon.engine.position.manager import PositionManager
@@ -151,7 +152,7 @@ def resumed(*, spot=False, **changes):
 
 def cancels_at(manager, now):
     manager.on_timer(now, out := StepResult())
-    return [request.order.id for request in out.requests if isinstance(request, Cancel)]
+    return driver.cancelled(out)
 
 
 @pytest.mark.parametrize(("other", "cancelled"), [(Status.CANCELED, []), (Status.OPEN, ["tbd1s"])])
@@ -225,7 +226,7 @@ def test_a_perpetual_of_another_size_is_read_again_for_two_seconds_if_fills_are_
 
 
 def roles_sent(out):
-    return [order.role for each in out.requests if type(each) is Place for order in each.orders]
+    return [order.role for order in driver.placed(out)]
 
 
 def roles_sent_at(manager, now):

@@ -2,11 +2,10 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from tests.daemon.engine.test_manager import a_manager
+from tests.daemon.engine.test_manager import a_manager, cancels_at
 from tests.support.gate import PERPETUAL
 from tests.support.records import NOON, SYMBOL
 from tribunal.daemon.engine.rebuild import rebuild
-from tribunal.daemon.engine.step_result import Cancel, StepResult
 from tribunal.domain.analysis.style import STYLES
 from tribunal.domain.market.instrument import OrderSide
 from tribunal.domain.money import ZERO
@@ -48,10 +47,6 @@ def test_an_adopted_trade_waits_before_it_cancels_one_of_two_listed_spot_stops()
     def report(role, tail, status, **more):
         return OrderReport(client_id("a" * 12, role, tail * 12), status, **more)
 
-    def cancels(now):
-        manager.on_timer(now, out := StepResult())
-        return sum(isinstance(each, Cancel) for each in out.requests)
-
     two = Decimal(2)
     reports = (
         report(OrderRole.ENTRY, "0", Status.FILLED, filled=two, venue_id="a"),
@@ -63,4 +58,4 @@ def test_an_adopted_trade_waits_before_it_cancels_one_of_two_listed_spot_stops()
     [trade] = rebuild(history, STYLES["day"], Decimal(50), NOON + HOUR)
     (manager := a_manager()).recover(trade)
 
-    assert [cancels(NOON + HOUR + wait) for wait in (0, LIST_LAG)] == [0, 1]
+    assert [len(cancels_at(manager, NOON + HOUR + wait)) for wait in (0, LIST_LAG)] == [0, 1]

@@ -25,6 +25,15 @@ def slow_down(daemon, monkeypatch, route, seconds=1.05):
     monkeypatch.setattr(adapter, route, slowly)
 
 
+async def trade_during_downtime(daemon, *orders):
+    await daemon.kill()
+    for price, side, coins in orders:
+        daemon.move(price)
+        daemon.account.owner_order(MARKET, side, coins)
+    await daemon.start()
+    await daemon.wait(10, step=2)
+
+
 async def owner_sells_their_own_while_our_stop_rests(daemon, **sections):
     daemon.account.balances["ETH"] = Decimal(50)
     await daemon.start(**sections)
@@ -70,13 +79,10 @@ async def test_an_old_sale_of_the_owners_coins_is_not_ours_after_a_kill_in_a_par
 async def test_a_position_trimmed_refilled_and_closed_by_hand_brings_no_halt(daemon):
     trade = await daemon.enter()
     size, half = trade.size, to_step(trade.size / 2, trade.instrument.lot)
-    await daemon.kill()
-    for price, side, coins in (103, "sell", half), (101, "buy", half), (104, "sell", size):
-        daemon.move(price)
-        daemon.account.owner_order(MARKET, side, coins)
 
-    await daemon.start()
-    await daemon.wait(10, step=2)
+    await trade_during_downtime(
+        daemon, (103, "sell", half), (101, "buy", half), (104, "sell", size)
+    )
 
     assert (daemon.closed_trade.exit_reason, daemon.books.halts) == ("external", {})
 
@@ -164,13 +170,10 @@ async def test_a_read_that_the_owners_trade_has_outdated_lets_no_exit_go(daemon,
 async def test_a_trim_by_hand_is_booked_before_the_owners_round_trip_of_our_size(daemon):
     trade = await daemon.enter()
     size, half = trade.size, to_step(trade.size / 2, trade.instrument.lot)
-    await daemon.kill()
-    for price, side, coins in (103, "sell", half), (101, "buy", size), (104, "sell", size):
-        daemon.move(price)
-        daemon.account.owner_order(MARKET, side, coins)
 
-    await daemon.start()
-    await daemon.wait(10, step=2)
+    await trade_during_downtime(
+        daemon, (103, "sell", half), (101, "buy", size), (104, "sell", size)
+    )
 
     assert daemon.trade.size == size - half
     daemon.assert_protected()
